@@ -1,0 +1,1 @@
+"""The command line, the dashboard, the embedded servers and the demo."""

@@ -1,0 +1,3 @@
+from slabtrace_app.cli import main
+
+main()

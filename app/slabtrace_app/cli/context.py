@@ -1,0 +1,42 @@
+"""The options that all commands share, and how a command prints."""
+
+import logging
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from slabtrace.plant import Plant
+
+DEFAULT_PLANT = Path("plant")
+
+
+@dataclass
+class Options:
+    plant_folder: Path = DEFAULT_PLANT
+    json: bool = False
+
+
+options = Options()
+
+
+def plant() -> Plant:
+    return Plant(options.plant_folder)
+
+
+def emit(result: object, text: str) -> None:
+    """Prints one result: as a line of JSON with --json, else as `text`."""
+    print(msgspec.json.encode(result).decode() if options.json else text, flush=True)
+
+
+def note(text: str) -> None:
+    """Tells the user something that is not a result, on standard error."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def start_logging() -> None:
+    """For commands that keep running."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    for package in ("slabtrace", "slabtrace_app", "slabtrace_edge", "slabtrace_stream"):
+        logging.getLogger(package).setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""The station side: instruments, cameras, scanners, the outbox and the simulated plant."""

@@ -1,0 +1,1 @@
+"""Numerics and data files: spectra, vision, fingerprints, fusion and model files."""

@@ -1,0 +1,1 @@
+"""The plant server: pipeline, ledger, runners and learning."""
