@@ -1,0 +1,1 @@
+"""Varieties from images: the default method, and those of the gemstone and rock papers."""
