@@ -1,0 +1,98 @@
+"""Blocks, the slabs sawn from them, and the pieces cut from those. Each follows from its seed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from slabtrace_edge.simulator.chance import chance
+from slabtrace_edge.simulator.minerals import Floats, Mineral
+from slabtrace_edge.simulator.mosaic import SLAB_MM, Mosaic, mosaic, palette
+from slabtrace_edge.simulator.varieties import RECIPES, Recipe
+
+THICKNESS_MM = 20
+_PITCH_MM = 256
+_KERF_MM = 4
+
+
+@dataclass(frozen=True)
+class Block:
+    """A block from the quarry. No two have quite the same minerals, shade or grain."""
+
+    variety: str
+    seed: int | str
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        rng = chance("block", self)
+        usual = RECIPES[self.variety]
+
+        def varied(value: float, spread: float) -> float:
+            return value * float(np.exp(rng.normal(0, spread)))
+
+        shade = varied(1, 0.035)
+        iron = rng.normal(0, 0.004)
+
+        def mineral(m: Mineral) -> Mineral:
+            return m._replace(
+                albedo=shade * varied(m.albedo, 0.02),
+                charge_transfer=varied(m.charge_transfer, 0.08),
+                hematite=varied(m.hematite, 0.04),
+                ferrous_iron=varied(m.ferrous_iron, 0.05) + iron,
+            )
+
+        return replace(
+            usual,
+            grain_mm=varied(usual.grain_mm, 0.04),
+            grains=tuple((mineral(m), varied(share, 0.06)) for m, share in usual.grains),
+            mica_share=varied(usual.mica_share, 0.08),
+            rust=varied(usual.rust, 0.08),
+        )
+
+    @cached_property
+    def palette(self) -> Floats:
+        return palette(self.recipe)
+
+    def slab(self, position: int = 0, finish: str = "polished") -> "Stone":
+        """Slabs whose positions differ by 1 lay side by side in the block."""
+        return Stone(self, position, finish)
+
+
+@dataclass(frozen=True)
+class Stone:
+    """A slab, or a rectangle of it. `corner_mm` is measured from the slab's top left."""
+
+    block: Block
+    position: int
+    finish: str
+    corner_mm: tuple[int, int] = (0, 0)
+    size_mm: tuple[int, int] = SLAB_MM
+
+    @property
+    def is_slab(self) -> bool:
+        return self.size_mm == SLAB_MM
+
+    @property
+    def centre_mm(self) -> tuple[float, float]:
+        """Also its place in the pixels of the slab's photo, which has 1 mm a pixel."""
+        (left, top), (length, width) = self.corner_mm, self.size_mm
+        return left + (length - 1) / 2, top + (width - 1) / 2
+
+    @property
+    def face(self) -> Mosaic:
+        (left, top), (length, width) = self.corner_mm, self.size_mm
+        return _slab_face(self.block, self.position)[top : top + width, left : left + length]
+
+    def pieces(self) -> list["Stone"]:
+        """The six square tiles that the saw makes of a slab."""
+        side = _PITCH_MM - _KERF_MM
+        return [
+            replace(self, corner_mm=(left, top), size_mm=(side, side))
+            for top in range(0, SLAB_MM[1], _PITCH_MM)
+            for left in range(0, SLAB_MM[0], _PITCH_MM)
+        ]
+
+
+@lru_cache(maxsize=8)
+def _slab_face(block: Block, position: int) -> Mosaic:
+    return mosaic(block.recipe, block, position)
