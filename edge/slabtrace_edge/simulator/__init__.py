@@ -1,1 +1,1 @@
-"""A simulated granite plant. Nothing in it was measured on stone; docs/simulator.md describes it."""
+"""A simulated granite plant. Nothing in it was measured on stone. See docs/simulator.md."""

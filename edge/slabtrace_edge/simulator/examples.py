@@ -24,7 +24,7 @@ def examples(
         for number, seed in enumerate(seeds):
             slab = Block(variety, seed).slab(finish=finishes[number % len(finishes)])
             pieces = slab.pieces()
-            samples = [
+            samples: list[Curve | Picture] = [
                 *map(partial(curve, slab), range(readings)),
                 *map(partial(picture, slab), range(slab_photos)),
                 *(picture(pieces[shot % len(pieces)], shot) for shot in range(piece_photos)),

@@ -39,19 +39,19 @@ def spectrum(stone: Stone, shot: object = 0, *, wet: bool = False) -> Floats:
 
 
 def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> Photo:
-    """A whole slab as its scanner sees it, or the middle of a piece at any angle and other scale."""
+    """A whole slab as its scanner sees it, or the middle of a piece, turned and enlarged."""
     rng = chance("photo", stone, shot)
     image = _colours(stone, rng, wet).take(stone.face, axis=0)
     mm_per_pixel = 1.0
     if not stone.is_slab:
         image, mm_per_pixel = _turned(image, rng)
-    image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.55, 0.85))
+    blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.55, 0.85))
     shape = (image.shape[0], image.shape[1])
     light = 1 + 0.012 * smooth_noise(rng, shape, max(shape))
     if relief := FINISHES[stone.finish].relief:
         light += relief * smooth_noise(rng, shape, 2 / mm_per_pixel)
     top, left = rng.integers(_NOISE_PX - np.array(shape))
-    lit = image * cv2.merge([light] * 3) + _noise()[top : top + shape[0], left : left + shape[1]]
+    lit = blurred * cv2.merge([light] * 3) + _noise()[top : top + shape[0], left : left + shape[1]]
     if wet:
         lit += _glare(rng, shape)[..., None]
     _, jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(lit), [cv2.IMWRITE_JPEG_QUALITY, 88])

@@ -19,7 +19,7 @@ def band(centre_nm: float, width_nm: float) -> Floats:
 
 def _edge(middle_nm: float, width_nm: float) -> Floats:
     """Absorbs below `middle_nm`."""
-    return 1 / (1 + np.exp((WAVELENGTHS_NM - middle_nm) / width_nm))
+    return np.reciprocal(1 + np.exp((WAVELENGTHS_NM - middle_nm) / width_nm), dtype=np.float64)
 
 
 CHARGE_TRANSFER = np.exp((400 - WAVELENGTHS_NM) / 90)
@@ -57,4 +57,4 @@ LABRADORITE = Mineral(0.09, 0.05)
 BIOTITE = Mineral(0.028, 0.45, goethite=0.15, ferrous_iron=0.08)
 HORNBLENDE = Mineral(0.030, 0.35, ferrous_iron=0.10)
 CHLORITE = Mineral(0.14, 0.65, ferrous_iron=0.40)
-GARNET = Mineral(0.10, 0.30, hematite=1.0)
+GARNET = Mineral(0.09, 0.30, hematite=0.6)

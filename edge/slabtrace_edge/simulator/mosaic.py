@@ -49,7 +49,8 @@ def mosaic(recipe: Recipe, block: object, position: int) -> Mosaic:
     tone = 8.5 + 2.2 * own_tone.take(grain) + 1.6 * cleavage - 1.2 * darkness
     weathering = enlarged(_clouds(("rust", block), position), _SHAPE)
     rust = 4.9 + 1.5 * own_rust.take(grain) + 1.2 * weathering - cleavage
-    return (mineral * len(_TONES) + _level(tone, _TONES)) * len(_RUSTS) + _level(rust, _RUSTS)
+    shade: Mosaic = mineral * len(_TONES) + _level(tone, _TONES)
+    return shade * len(_RUSTS) + _level(rust, _RUSTS)
 
 
 def _level(field: NDArray[np.floating], levels: Floats) -> Mosaic:
@@ -83,7 +84,7 @@ def _darkness(recipe: Recipe, block: object, position: int) -> Field:
 def _grains(
     rng: np.random.Generator, recipe: Recipe
 ) -> tuple[NDArray[np.int32], tuple[NDArray[np.intp], ...]]:
-    """Each cell's grain, and each grain's centre: Voronoi cells of mixed sizes, with ragged edges."""
+    """Each cell's grain, and each grain's centre: ragged Voronoi cells of mixed sizes."""
     height, width = _SHAPE
     stretch = np.float32(np.sqrt(recipe.foliation))
     shape = (int(height * stretch), int(width / stretch))

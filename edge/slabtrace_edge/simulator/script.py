@@ -89,7 +89,7 @@ class Slab:
 
 
 class Script:
-    """`slabs` is the truth, and iterating gives the messages. Photos are made as they are needed."""
+    """`slabs` is the truth, and iterating gives the messages. Photos are made when needed."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan

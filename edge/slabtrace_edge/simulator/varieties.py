@@ -40,7 +40,7 @@ class Recipe:
 
 
 def _tinted(recipe: Recipe, name: str, colour_code: str, **absorbers: float) -> Recipe:
-    """The same grain with a trace more of some absorbers: it takes a spectrum to tell them apart."""
+    """The same grain with a trace more of some absorbers: a camera hardly sees the difference."""
     grains = tuple(
         (mineral._replace(**{k: getattr(mineral, k) + v for k, v in absorbers.items()}), share)
         for mineral, share in recipe.grains
