@@ -1,0 +1,12 @@
+"""The method named "auto"."""
+
+from slabtrace_models.vision.auto.features import features
+from slabtrace_models.vision.auto.head import Discriminant
+from slabtrace_models.vision.method import ImageMethod
+
+NAMES = "auto"
+AUTO = ImageMethod(features, Discriminant, extractor="auto-0", max_side=2048)
+
+
+def find(name: str) -> ImageMethod | None:
+    return AUTO if name == "auto" else None
