@@ -26,17 +26,17 @@ SHARDS = 256
 
 
 def cached(
-    extractor: str, data: bytes, extract: Callable[[bytes], NDArray[np.float32]]
+    extractor: str, data: bytes, extract: Callable[[], NDArray[np.float32]]
 ) -> NDArray[np.float32]:
-    """What `extract(data)` gives, a vector, computed only if the cache lacks it."""
+    """The vector that `extract` makes of `data`, computed only if the cache lacks it."""
     shard_limit_bytes = _limit_mb() * MEGABYTE // SHARDS
     if not shard_limit_bytes:
-        return extract(data)
+        return extract()
     key = hashlib.sha256(extractor.encode() + b"\0" + hashlib.sha256(data).digest()).hexdigest()
     path = _folder() / key[:2] / key[2:]
     features = _read(path)
     if features is None:
-        features = extract(data)
+        features = extract()
         with suppress(OSError):  # A full or read-only disk must not cost a verdict.
             _write(path, features)
             _trim(path.parent, shard_limit_bytes)
