@@ -1,0 +1,102 @@
+"""Numbers, wavelengths and words as people and programs write them in a cell."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from math import isfinite
+
+from slabtrace.errors import BadInput
+from slabtrace.messages import check_text
+from slabtrace.names import tidy
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_SIGNS = str.maketrans(",−–", ".--")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_WAVELENGTH = re.compile(
+    r"(?:%?r%?|x|nm|wl?|λ|lambda|band|wavelength|refl(?:ectance)?|spec(?:tral|trum)?(?:_nm)?)?"
+    r"[ _(\[]*(\d{3,4}(?:[.,]\d+)?)[ _(\[]*(?:nm)?[ _()\[\]]*(?:%r?|r%)?[)\]]?",
+    re.IGNORECASE,
+)
+_SHORTEST_NM = 180
+_SPECULAR = re.compile(r"\bSC[IE]\b", re.IGNORECASE)
+_WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkeys(
+    ["dry", "no", "n", "false", "0", ""], False
+)
+
+
+def clean(cell: str) -> str:
+    return tidy(cell.translate(_INVISIBLE))
+
+
+def heading(cell: str) -> str:
+    """What the spellings of one column's name have in common.
+
+    >>> heading(" Data_Name ")
+    'dataname'
+    """
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold())
+
+
+def is_dashes(cell: str) -> bool:
+    """SpectraMagic writes dashes for what was not measured."""
+    return "--" in cell and not cell.strip("- ")
+
+
+def text(cell: str, where: str) -> str | None:
+    if not (words := clean(cell)) or is_dashes(words):
+        return None
+    return check_text(where, words)
+
+
+def wet(cell: str, where: str) -> bool:
+    word = (text(cell, where) or "").casefold()
+    if word not in _WET:
+        raise BadInput(f"{where}: {cell!r:.40} is neither yes nor no")
+    return _WET[word]
+
+
+def specular(words: str) -> str | None:
+    """SCI or SCE, where the words name just one of them."""
+    modes = {mode.upper() for mode in _SPECULAR.findall(words)}
+    return modes.pop() if len(modes) == 1 else None
+
+
+def wavelength_nm(cell: str) -> float | None:
+    """
+    >>> [wavelength_nm(cell) for cell in ("400", "400 nm", "R400", "L*")]
+    [400.0, 400.0, 400.0, None]
+    """
+    match = len(cell) < 60 and _WAVELENGTH.fullmatch(_plain(cell))
+    nm = float(match[1].replace(",", ".")) if match else 0
+    return nm if nm >= _SHORTEST_NM else None
+
+
+def number(cell: str) -> float | None:
+    """No reflectance reaches a thousand, so a comma is always the decimal mark."""
+    plain = _plain(cell).translate(_SIGNS).removesuffix("%").strip()
+    if len(plain) < 60 and _NUMBER.fullmatch(plain) and isfinite(value := float(plain)):
+        return value
+    return None
+
+
+def numbers(cells: Sequence[str], locate: Callable[[int], str]) -> list[float]:
+    """Every cell's value, or BadInput that locates the first bad one."""
+    try:
+        values = [float(cell.replace(",", ".")) for cell in cells]
+        if isfinite(sum(values)) and "_" not in "".join(cells):
+            return values
+    except ValueError:
+        pass
+    return [_number_at(cell, index, locate) for index, cell in enumerate(cells)]
+
+
+def _number_at(cell: str, index: int, locate: Callable[[int], str]) -> float:
+    if (value := number(cell)) is None:
+        fault = f"{cell.strip()!r:.40} is not a number" if clean(cell) else "the value is missing"
+        raise BadInput(f"{locate(index)}: {fault}")
+    return value
+
+
+def _plain(cell: str) -> str:
+    """Without the marks by which spreadsheets keep a number as text, or a comment's sign."""
+    return unicodedata.normalize("NFKC", clean(cell)).lstrip("#='\" ").rstrip("'\"")

@@ -1,0 +1,26 @@
+"""What every reader gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class NamedSpectrum(Struct):
+    """One reading, with reflectance as fractions. `specular` is SCI, SCE or not known."""
+
+    name: str
+    wavelengths_nm: list[float]
+    reflectance: list[float]
+    specular: str | None = None
+    label: str | None = None
+    specimen: str | None = None
+    finish: str | None = None
+    wet: bool = False
+
+
+class Found(NamedTuple):
+    """A spectrum still on its file's scale. `locate` says where in the file a band stands."""
+
+    spectrum: NamedSpectrum
+    locate: Callable[[int], str]

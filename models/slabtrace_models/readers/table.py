@@ -1,0 +1,151 @@
+"""Spectra from a table's rows, whether it came as text or as a sheet."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from slabtrace import limits
+from slabtrace.errors import BadInput
+from slabtrace.names import name_key
+from slabtrace_models.readers import cells, spectramagic
+from slabtrace_models.readers.header import Header, Row, find_header
+from slabtrace_models.readers.scale import Scale, as_fractions
+from slabtrace_models.readers.spectrum import Found, NamedSpectrum
+
+_SAYS_PERCENT = re.compile(r"%R\b|\bR ?\(?%|reflectance\W{0,3}(in )?(%|percent)", re.IGNORECASE)
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
+
+
+def gather(rows: Iterable[Row]) -> list[Row]:
+    """The rows that hold something, refused as soon as they pass the limit."""
+    kept, count = [], 0
+    for row in rows:
+        # A row costs as much memory as several cells, however few it has.
+        count += max(len(row.cells), 10)
+        if count > limits.MAX_TABLE_CELLS:
+            raise BadInput(f"the table is too large: the limit is {limits.MAX_TABLE_CELLS:,} cells")
+        if any(map(str.strip, row.cells)):
+            kept.append(row)
+    return kept
+
+
+def read_table(rows: Sequence[Row], scale: Scale | None) -> list[NamedSpectrum]:
+    """Empty where the rows have no wavelengths for a header."""
+    if (place := find_header(rows)) is None:
+        return []
+    head, body = rows[place.index], rows[place.index + 1 :]
+    body = [row for row in body if row.cells != head.cells and not _is_remark(row)]
+    if _says_percent(rows[: place.index + 1], body):
+        scale = scale or Scale.PERCENT
+    if place.wavelength_column is not None:
+        return as_fractions(list(_spectra_in_columns(head, body, place.wavelength_column)), scale)
+    header = Header.of(head)
+    filled = [band for band in header.bands if any(row.at(band[1]).strip() for row in body)]
+    measured = [(row, bands) for row in body if (bands := _measured(header, row, filled))]
+    found = [_spectrum_in_row(header, *pair, n) for n, pair in enumerate(measured, 1)]
+    spectra = [one.spectrum for one in found]
+    if spectramagic.is_list(header):
+        spectramagic.mark_pairs(spectra, [row.at(0).strip() for row, _ in measured])
+        scale = scale or spectramagic.scale(header)
+    return [spectramagic.without_padding(spectrum) for spectrum in as_fractions(found, scale)]
+
+
+def _is_remark(row: Row) -> bool:
+    """A comment or a footer: words in the first cell, and nothing after it."""
+    return cells.number(row.at(0)) is None and not any(map(str.strip, row.cells[1:]))
+
+
+def _says_percent(top: Sequence[Row], body: Sequence[Row]) -> bool:
+    titled = any(_SAYS_PERCENT.search(cell) for row in top for cell in row.cells)
+    headed = any("%" in cell and cells.wavelength_nm(cell) for cell in top[-1].cells)
+    signs = [cell for row in body[:1] for cell in row.cells if cell.rstrip().endswith("%")]
+    return titled or headed or any(2 * len(signs) >= len(row.cells) for row in body[:1])
+
+
+def _measured(header: Header, row: Row, bands: list[tuple[float, int]]) -> list[tuple[float, int]]:
+    """The row's bands, without dashes at either end. Empty where the row is no reading."""
+    values = [row.at(column) for _, column in bands]
+    if not any(cell.strip("- ") for cell in values) or _is_summary(header, row):
+        return []
+    start, stop = 0, len(values)
+    while cells.is_dashes(values[start]):
+        start += 1
+    while cells.is_dashes(values[stop - 1]):
+        stop -= 1
+    return bands[start:stop]
+
+
+def _is_summary(header: Header, row: Row) -> bool:
+    """A spreadsheet's row of totals: that one word beside the numbers."""
+    words = [word for column in header.others if (word := name_key(row.at(column)))]
+    return len(words) == 1 and words[0].rstrip(":") in _SUMMARIES
+
+
+def _spectrum_in_row(header: Header, row: Row, bands: list[tuple[float, int]], n: int) -> Found:
+    def locate(band: int) -> str:
+        return header.locate(row, bands[band][1])
+
+    def field(name: str) -> tuple[str, str]:
+        column = header.fields.get(name)
+        return ("", "") if column is None else (row.at(column), header.locate(row, column))
+
+    _check_width(header.row, row)
+    values = cells.numbers([row.at(column) for _, column in bands], locate)
+    label, specimen = cells.text(*field("label")), cells.text(*field("specimen"))
+    # SpectraMagic puts the mode under whatever heading comes next, so any cell may name it.
+    modes = [cell for column in header.others if len(cell := row.at(column).strip()) == 3]
+    finish = cells.text(*field("finish"))
+    spectrum = NamedSpectrum(
+        name=cells.text(*field("name")) or specimen or label or _first_words(header, row, n),
+        wavelengths_nm=[nm for nm, _ in bands],
+        reflectance=values,
+        specular=cells.specular(field("specular")[0]) or cells.specular(" ".join(modes)),
+        label=label,
+        specimen=specimen,
+        finish=finish and name_key(finish),
+        wet=cells.wet(*field("wet")),
+    )
+    return Found(spectrum, locate)
+
+
+def _first_words(header: Header, row: Row, n: int) -> str:
+    words = 0 in header.others and cells.text(row.at(0), header.locate(row, 0))
+    return words or f"spectrum {n}"
+
+
+def _check_width(head: Row, row: Row) -> None:
+    """A stray separator shifts values to the wrong bands, and pushes the last past the header."""
+    width = len(head.cells)
+    while not head.cells[width - 1].strip():
+        width -= 1
+    if any(cells.number(cell) is not None for cell in row.cells[width:]):
+        raise BadInput(
+            f"row {row.number} has {len(row.cells)} cells, but the header has {width} columns; "
+            "a name or a decimal comma that holds the separator needs quotes"
+        )
+
+
+def _spectra_in_columns(head: Row, body: Sequence[Row], nm_column: int) -> Iterator[Found]:
+    header = Header(head, [], {}, [])
+    bands: dict[float, Row] = {}
+    for row in body:
+        _check_width(head, row)
+        nm = cells.wavelength_nm(row.at(nm_column))
+        if nm is None or bands.setdefault(nm, row) is not row:
+            fault = "stands twice; give each spectrum a column" if nm else "is not a wavelength"
+            raise BadInput(f"{header.locate(row, nm_column)}: {row.at(nm_column)!r:.40} {fault}")
+    if len(bands) > limits.MAX_BANDS:
+        raise BadInput(f"the table has {len(bands)} bands; the limit is {limits.MAX_BANDS}")
+    for column in range(nm_column + 1, len(head.cells)):
+        if any(row.at(column).strip() for row in body):
+            yield _spectrum_in_column(header, dict(sorted(bands.items())), column)
+
+
+def _spectrum_in_column(header: Header, bands: dict[float, Row], column: int) -> Found:
+    rows = list(bands.values())
+
+    def locate(band: int) -> str:
+        return header.locate(rows[band], column)
+
+    name = cells.text(header.row.at(column), header.locate(header.row, column)) or "spectrum"
+    values = cells.numbers([row.at(column) for row in rows], locate)
+    return Found(NamedSpectrum(name, list(bands), values, cells.specular(name)), locate)
