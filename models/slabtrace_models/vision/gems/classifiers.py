@@ -60,13 +60,13 @@ class GemClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, features: Array, labels: Array) -> Self:
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        features = np.asarray(features, np.float64)
+        features = _compressed(features)
         self.chosen_ = self._search(features, codes) if self.search else {}
         self.model_ = self._fitted(self.chosen_, *balanced(features, codes))
         return self
 
     def predict_proba(self, features: Array) -> Array:
-        return np.asarray(self.model_.predict_proba(np.asarray(features, np.float64)))
+        return np.asarray(self.model_.predict_proba(_compressed(features)))
 
     def predict(self, features: Array) -> Array:
         return np.asarray(self.classes_[self.predict_proba(features).argmax(axis=1)])
@@ -99,6 +99,12 @@ class GemClassifier(ClassifierMixin, BaseEstimator):
         if self.algorithm in ("forest", "tree"):
             return FlatForest(getattr(model, "estimators_", [model]))
         return model
+
+
+def _compressed(features: Array) -> Array:
+    """A square root for shares and a logarithm for large values, so that none drowns the rest."""
+    features = np.asarray(features, np.float64)
+    return np.asarray(np.copysign(np.arcsinh(np.sqrt(abs(features))), features))
 
 
 def balanced(features: Array, codes: Array) -> tuple[Array, Array]:

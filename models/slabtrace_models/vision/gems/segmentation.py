@@ -12,9 +12,10 @@ Channel = Literal["grey", "saturation"]
 
 CORNER_PX = 20
 SMALLEST_OBJECT_PX = 301
-# A backdrop surrounds the stone. A slab's own pattern leaves more of the rim than this as "stone".
+# What tells a stone on a backdrop from the spots and veins of a slab that fills the frame.
 MOST_STONE_ON_RIM = 0.1
-LEAST_STONE = 0.01
+LEAST_STONE = 0.07  # of the frame, in one piece
+LEAST_CONTRAST = 4  # between stone and backdrop, in spreads of the backdrop's own colour
 _GREY_WEIGHTS = np.array([[0.2125, 0.7154, 0.0721]])  # ITU-R BT.709, as in scikit-image
 
 
@@ -34,22 +35,32 @@ def grey(rgb: Pixels) -> Pixels:
 def stone_mask(rgb: Pixels, channel: Channel | None = None) -> Pixels:
     """1 on the stone and 0 on the backdrop. All 1 where the stone fills the frame.
 
-    With no `channel`, it takes the one that leaves the frame's rim clearer, and saturation on a
-    tie. With one, it follows the paper's steps whatever they give.
+    With no `channel`, it takes the one that keeps more stone and less of the frame's rim. With
+    one, it follows the paper's steps whatever they give.
     """
     if channel is not None:
         return _tidy(_threshold(rgb, channel), channel)
-    rough: dict[Channel, Pixels] = {}
+    masks = []
     for name in _RECIPES:
-        rough[name] = _threshold(rgb, name)
-        if not _stone_on_rim(rough[name]):
-            break
-    best = min(rough, key=lambda name: _stone_on_rim(rough[name]))
-    if _stone_on_rim(rough[best]) <= MOST_STONE_ON_RIM:
-        mask = _tidy(rough[best], best)
-        if cv2.countNonZero(mask) >= LEAST_STONE * mask.size:
-            return mask
-    return np.ones(rgb.shape[:2], np.uint8)
+        rough = _threshold(rgb, name)
+        if _rim(rough).mean() <= MOST_STONE_ON_RIM:
+            mask = _tidy(rough, name)
+            if _on_backdrop(rgb, mask):
+                masks.append(mask)
+    if not masks:
+        return np.ones(rgb.shape[:2], np.uint8)
+    return max(masks, key=lambda mask: cv2.mean(mask)[0] - 2 * _rim(mask).mean())
+
+
+def _on_backdrop(rgb: Pixels, mask: Pixels) -> bool:
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if max(map(cv2.contourArea, outlines), default=0) < LEAST_STONE * mask.size:
+        return False
+    step = max(1, min(mask.shape) // 64)
+    rim, stone = _rim(rgb), rgb[::step, ::step][mask[::step, ::step] > 0]
+    backdrop = np.median(rim, axis=0)
+    spread, gap = (np.median(np.linalg.norm(part - backdrop, axis=1)) for part in (rim, stone))
+    return bool(gap > LEAST_CONTRAST * spread)
 
 
 def _threshold(rgb: Pixels, channel: Channel) -> Pixels:
@@ -66,8 +77,8 @@ def _threshold(rgb: Pixels, channel: Channel) -> Pixels:
     return cv2.threshold(smooth, 0, 1, side | cv2.THRESH_OTSU)[1]
 
 
-def _stone_on_rim(mask: Pixels) -> float:
-    return float(np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]]).mean())
+def _rim(pixels: Pixels) -> Pixels:
+    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
 
 
 def _tidy(mask: Pixels, channel: Channel) -> Pixels:
