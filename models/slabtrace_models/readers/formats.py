@@ -14,6 +14,10 @@ _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
+class NoSpectra(BadInput):
+    """The file is about something else, such as notes or colour values alone."""
+
+
 def is_spectra_file(path: Path) -> bool:
     """By its name alone. Hidden files and Excel's lock files are not."""
     return path.suffix.lower() in ENDINGS and not path.name.startswith((".", "~$"))
@@ -34,9 +38,9 @@ def parse_spectra(data: bytes, name: str, scale: Scale | None = None) -> list[Na
     try:
         spectra = _parse(data, scale)
     except BadInput as error:
-        raise BadInput(f"{name}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None
     if not spectra:
-        raise BadInput(
+        raise NoSpectra(
             f"{name}: the file holds no spectra. A table needs reflectance in a column for each "
             "wavelength, headed like 400, 400nm or R400; L*a*b* values alone are not enough"
         )
@@ -47,7 +51,7 @@ def _parse(data: bytes, scale: Scale | None) -> list[NamedSpectrum]:
     if len(data) > (limit := limits.MAX_SPECTRA_FILE_BYTES):
         raise BadInput(f"the file is too large: the limit is {limit // limits.MEGABYTE} MB")
     if not data:
-        raise BadInput("the file is empty")
+        raise NoSpectra("the file is empty")
     if data.startswith(_ZIP):
         return workbook.parse(data, scale)
     if data.startswith(_OLD_EXCEL):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from slabtrace_models.samples import Curve
+
 
 class NamedSpectrum(Struct):
     """One reading, with reflectance as fractions. `specular` is SCI, SCE or not known."""
@@ -17,6 +19,9 @@ class NamedSpectrum(Struct):
     specimen: str | None = None
     finish: str | None = None
     wet: bool = False
+
+    def curve(self) -> Curve:
+        return Curve(self.wavelengths_nm, self.reflectance, self.specular, self.finish, self.wet)
 
 
 class Found(NamedTuple):

@@ -1,0 +1,98 @@
+"""An evaluation as one HTML page that needs no other file, no script and no network."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from slabtrace_models.evaluation import figures
+from slabtrace_models.evaluation.run import Evaluation
+from slabtrace_models.evaluation.scores import (
+    Trial,
+    calibration,
+    confused_pairs,
+    confusions,
+    score,
+)
+from slabtrace_models.evaluation.summary import breakdown
+from slabtrace_models.samples import Curve, Example, Picture
+
+_PAIRS = 10
+_MISTAKES = 36
+# The matrix grows as the square of its varieties, so beyond this it shows the most confused.
+_MATRIX_VARIETIES = 80
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+
+
+class Mistake(NamedTuple):
+    """`lookalike` shows the variety that the picture was taken for."""
+
+    trial: Trial
+    file_name: str
+    picture: str | None
+    lookalike: str | None
+
+
+def render_report(evaluation: Evaluation, title: str, notes: Sequence[str]) -> str:
+    trials = evaluation.trials
+    by_variety: defaultdict[str, list[Trial]] = defaultdict(list)
+    for trial in sorted(trials, key=lambda trial: trial.example.variety):
+        by_variety[trial.example.variety].append(trial)
+    varieties = [(name, score(own)) for name, own in by_variety.items()]
+    wrong = [trial for trial in trials if trial.verdict.best and not trial.right]
+    unscored = (trial.verdict.reasons for trial in trials if not trial.verdict.ranking)
+    return _TEMPLATES.get_template("report.html").render(
+        title=title,
+        notes=notes,
+        evaluation=evaluation,
+        whole=score(trials),
+        parts=breakdown(evaluation),
+        varieties=sorted(varieties, key=lambda pair: pair[1].accuracy),
+        totals={name: scores.tested for name, scores in varieties},
+        matrix_varieties=_matrix_varieties(list(by_variety), wrong),
+        confusions=confusions(trials),
+        pairs=confused_pairs(trials)[:_PAIRS],
+        calibration=calibration(trials),
+        unscored=Counter(map("; ".join, unscored)).most_common(_PAIRS),
+        plots={
+            name: figures.curve_plot(c) for name, own in by_variety.items() if (c := _curves(own))
+        },
+        wrong=len(wrong),
+        mistakes=_mistakes(wrong, [one for s in evaluation.protocol.splits for one in s.training]),
+    )
+
+
+def _curves(trials: Sequence[Trial]) -> list[Curve]:
+    return [t.example.sample for t in trials if isinstance(t.example.sample, Curve)]
+
+
+def _matrix_varieties(tested: list[str], wrong: Sequence[Trial]) -> list[str]:
+    involved = Counter(dict.fromkeys(tested, 0))
+    involved.update(name for t in wrong for name in (t.example.variety, str(t.verdict.best)))
+    return sorted(name for name, _ in involved.most_common(_MATRIX_VARIETIES))
+
+
+def _mistakes(wrong: Sequence[Trial], training: Sequence[Example]) -> list[Mistake]:
+    """Those that would have shipped the wrong stone come first, then the most confident."""
+    pictures = {one.variety: one.sample for one in training if isinstance(one.sample, Picture)}
+    mistakes = []
+    for trial in sorted(wrong, key=lambda t: (t.identified, t.verdict.confidence))[::-1][
+        :_MISTAKES
+    ]:
+        sample, name = trial.example.sample, trial.example.name
+        if isinstance(sample, Picture):
+            lookalike = figures.thumbnail(pictures[str(trial.verdict.best)])
+            mistakes.append(Mistake(trial, Path(name).name, figures.thumbnail(sample), lookalike))
+        else:
+            mistakes.append(Mistake(trial, name, None, None))
+    return mistakes
