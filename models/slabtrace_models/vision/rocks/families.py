@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from slabtrace.errors import BadInput
+from slabtrace.names import name_key, tidy
+
 _ROCKS = {
     "igneous": "andesite anorthosite basalt dacite diabase diorite dolerite gabbro granite "
     "granodiorite norite obsidian pegmatite peridotite porphyry pumice rhyolite syenite tuff",
@@ -24,4 +27,18 @@ def families_of(varieties: Iterable[str], stated: Mapping[str, str]) -> dict[str
         last_word = re.split(r"[\W_]+", variety.casefold())[-1]
         if family := stated.get(variety) or _FAMILY_OF.get(last_word):
             families[variety] = family
+    return families
+
+
+def stated_families(pairs: Iterable[str], varieties: Iterable[str]) -> dict[str, str]:
+    """From texts such as "Black Galaxy=igneous"."""
+    known = {name_key(variety): variety for variety in varieties}
+    families = {}
+    for pair in pairs:
+        variety, equals, family = pair.rpartition("=")
+        if not equals or not tidy(family):
+            raise BadInput(f"give a family as VARIETY=FAMILY, not {pair!r}")
+        if name_key(variety) not in known:
+            raise BadInput(f"the data has no variety {variety!r} to put in a family")
+        families[known[name_key(variety)]] = tidy(family).casefold()
     return families

@@ -1,0 +1,1 @@
+"""Image methods side by side, in a table and a plot."""
