@@ -1,7 +1,9 @@
 """Messages as the ledger keeps them."""
 
 from array import array
+from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -22,6 +24,8 @@ from slabtrace.messages import (
 )
 from slabtrace.records import Lab, Place
 from slabtrace.verdicts import Score
+
+Order = tuple[datetime, str, str, bytes]
 
 
 class Reading(Measurement, kw_only=True, tag="spectrum"):
@@ -52,7 +56,7 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
 
     @property
     def wavelengths_nm(self) -> list[float]:
-        return _unpack(self.grid)
+        return list(_unpack_grid(self.grid))
 
     @property
     def reflectance(self) -> list[float]:
@@ -61,6 +65,9 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
 
 def _unpack(packed: bytes) -> list[float]:
     return [float(f"{value:.7g}") for value in array("f", packed)]
+
+
+_unpack_grid = lru_cache(maxsize=64)(_unpack)
 
 
 class Photo(Frame, kw_only=True, tag="frame"):
@@ -79,8 +86,13 @@ Body = (
 class Fact(Struct, kw_only=True, omit_defaults=True):
     """A station's message, and what the ledger has noted about it.
 
-    `digest` stands for the station, ID and content. `arrived` is kept only where the message's
-    time was in the future. `taught` is the variety under which the labelled stream last carried it.
+    Attributes:
+        digest: Stands for the station, the ID and the content.
+        arrived: Kept only where the message's time was in the future.
+        reused: The station sent other content under the same ID.
+        missed: It happened to a container after this slab had gone elsewhere.
+        lab_100: A reading's L*a*b* in hundredths, which packs small.
+        taught: The variety under which the labelled stream last carried it.
     """
 
     station: str
@@ -88,9 +100,10 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
     digest: bytes
     arrived: datetime | None = None
     reused: bool = False
-    retracted: bool = False
+    missed: bool = False
+    retractions: "tuple[Fact, ...]" = ()
     score: Score | None = None
-    lab: Lab | None = None
+    lab_100: tuple[int, int, int] | None = None
     place: Place | None = None
     taught: str | None = None
 
@@ -98,6 +111,22 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
     def time(self) -> datetime:
         return self.arrived or self.message.time
 
-    def order(self) -> tuple[datetime, str, str, bytes]:
+    @property
+    def retracted(self) -> bool:
+        """A retraction counts unless it was itself taken back."""
+        return bool(self.retractions) and not all(r.retracted for r in self.retractions)
+
+    @property
+    def lab(self) -> Lab | None:
+        if self.lab_100 is None:
+            return None
+        return self.lab_100[0] / 100, self.lab_100[1] / 100, self.lab_100[2] / 100
+
+    def order(self) -> Order:
         """Facts are ordered by time, then station, then ID."""
         return self.arrived or self.message.time, self.station, self.message.id, self.digest
+
+
+def standing(facts: Iterable[Fact]) -> list[Fact]:
+    """The facts that nobody has taken back."""
+    return [fact for fact in facts if not (fact.retractions and fact.retracted)]

@@ -91,8 +91,8 @@ class Message(Struct, kw_only=True, omit_defaults=True, tag_field="kind", tag=st
     def __post_init__(self) -> None:
         if not 0 < len(self.id) <= limits.MAX_TEXT_LENGTH:
             raise BadInput(f"`id` must have 1 to {limits.MAX_TEXT_LENGTH} characters")
-        if self.time.year < 1970:
-            raise BadInput(f"`time` is before 1970: {self.time.isoformat()}")
+        if not 1970 <= self.time.year < 9999:
+            raise BadInput(f"`time` must be in the years 1970 to 9998: {self.time.isoformat()}")
         self.stage = _name("stage", self.stage)
 
 

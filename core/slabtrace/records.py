@@ -25,6 +25,7 @@ FlagKind = Literal[
     "activity_after_cut",
     "activity_after_leaving",
     "unknown_colour_code",
+    "conflicting_label",
 ]
 
 
@@ -88,6 +89,12 @@ class Record(Struct, kw_only=True):
     size_mm: SizeMm | None = None
     order: str | None = None
     updated: datetime | None = None
+    void: bool = False
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether it counts as a stone in the plant, and not as a mis-scan or a former ID."""
+        return self.state == "in_stock" and not self.void and self.renamed_to is None
 
 
 class Container(Struct, kw_only=True):
@@ -165,3 +172,30 @@ class Rejected(Struct, kw_only=True):
     arrived: datetime
     properties: dict[str, str] = {}
     replay: bool = False
+
+
+class Labelled(Struct, kw_only=True):
+    """An entry of the labelled stream: a measurement whose variety a person or a code declared.
+
+    A later entry with the same `key` corrects an earlier one, whose variety is in `corrects`.
+    Its `variety` is None where the label or the measurement was taken back.
+    `block` is the root of the slab's family: keep it on one side of a split.
+    """
+
+    entry_id: str = ""
+    key: str
+    slab: str
+    block: str
+    variety: str | None
+    corrects: str | None = None
+    kind: str
+    station: str
+    id: str
+    time: datetime
+    finish: str | None = None
+    wet: bool = False
+    wavelengths_nm: list[float] | None = None
+    reflectance: list[float] | None = None
+    specular: str | None = None
+    image: str | None = None
+    mm_per_pixel: float | None = None

@@ -6,6 +6,7 @@ from slabtrace.errors import BadInput
 
 ROOT = "slabtrace/v1"
 EVENTS = f"{ROOT}/events"
+CLOCK = f"{ROOT}/clock"
 
 _STATION_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 

@@ -75,7 +75,7 @@ def _reason(error: Exception, constants: list[str]) -> str:
 
 
 def _salvage(payload: bytes) -> tuple[str | None, list[str]]:
-    """A refused payload's ID, and any NaN or Infinity in it, which strict JSON only calls broken."""
+    """A refused payload's ID, and any NaN or Infinity, which strict JSON only calls broken."""
     constants: list[str] = []
     try:
         loose = json.loads(payload, parse_constant=constants.append)

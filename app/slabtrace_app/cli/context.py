@@ -4,10 +4,14 @@ import logging
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from slabtrace.plant import Plant
+
+if TYPE_CHECKING:
+    from slabtrace.client import Client
 
 DEFAULT_PLANT = Path("plant")
 
@@ -23,6 +27,12 @@ options = Options()
 
 def plant() -> Plant:
     return Plant(options.plant_folder)
+
+
+def client() -> "Client":
+    from slabtrace.client import Client
+
+    return Client.for_plant(options.plant_folder)
 
 
 def emit(result: object, text: str) -> None:

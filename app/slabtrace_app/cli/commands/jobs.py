@@ -1,0 +1,47 @@
+"""The processes that `slabtrace up` runs, and `replay`."""
+
+from enum import StrEnum
+
+import typer
+
+from slabtrace_app.cli import context
+
+app = typer.Typer()
+PANEL = "Single processes"
+
+
+class LaneName(StrEnum):
+    readings = "readings"
+    frames = "frames"
+
+
+@app.command(rich_help_panel=PANEL)
+def lane(name: LaneName) -> None:
+    """Take one lane's messages from MQTT into Redis."""
+    from slabtrace_stream.local import LANES, run_lane
+
+    context.start_logging()
+    run_lane(context.plant(), LANES[name])
+
+
+@app.command(rich_help_panel=PANEL)
+def relay() -> None:
+    """Publish events and verdicts over MQTT, and apply the plant's settings."""
+    from slabtrace_stream.relay import Relay
+
+    context.start_logging()
+    Relay(context.plant()).run()
+
+
+@app.command()
+def replay() -> None:
+    """Try again the messages that were set aside because they crashed processing."""
+    from slabtrace.connection import connect, reaching
+    from slabtrace.store import FileStore
+    from slabtrace_stream.pipeline import Pipeline
+
+    plant = context.plant()
+    pipeline = Pipeline(connect(plant.servers().redis_url), FileStore(plant.store_url()))
+    with reaching():
+        for entry in pipeline.replay():
+            context.emit(entry, f"Recorded the {entry.kind} {entry.id} from {entry.station}")

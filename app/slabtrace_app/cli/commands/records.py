@@ -1,0 +1,63 @@
+"""Commands that read a running plant."""
+
+from typing import Annotated
+
+import typer
+
+from slabtrace.errors import Unavailable
+from slabtrace_app.cli import context, texts
+
+app = typer.Typer()
+SlabId = Annotated[str, typer.Argument(metavar="ID", help="A block, slab or piece.")]
+
+
+@app.command()
+def status() -> None:
+    """Show the plant's health. Exits with 1 unless it is ready."""
+    from msgspec.structs import asdict
+
+    from slabtrace.health import Health
+
+    health, trouble = Health(), "the plant is not taking messages in"
+    urls: dict[str, str | None] = {"redis_url": None, "http_url": None}
+    try:
+        servers = context.plant().servers()
+        urls = {"redis_url": servers.redis_url, "http_url": servers.http_url}
+        health = context.client().health()
+    except Unavailable as error:
+        trouble = str(error)
+    context.emit(asdict(health) | urls, texts.health(health, urls["http_url"]))
+    if not health.ready:
+        raise Unavailable(trouble)
+
+
+@app.command()
+def show(id: SlabId) -> None:
+    """Show a slab's record."""
+    record = context.client().record(id)
+    context.emit(record, texts.record(record))
+
+
+@app.command()
+def trace(id: SlabId) -> None:
+    """Show a slab's history, its ancestors and its pieces."""
+    found = context.client().trace(id)
+    context.emit(found, texts.trace(found))
+
+
+@app.command()
+def watch(
+    after: Annotated[
+        str | None, typer.Option(metavar="EVENT_ID", help="Resume here; 0 is the oldest kept.")
+    ] = None,
+) -> None:
+    """Follow the plant's events as they happen."""
+    for event in context.client().events(after):
+        context.emit(event, texts.event(event))
+
+
+@app.command()
+def rejected(count: Annotated[int, typer.Option(min=1, help="How many at most.")] = 50) -> None:
+    """List the latest rejected messages, with their reasons."""
+    for entry in context.client().rejected(count=count):
+        context.emit(entry, texts.rejected(entry))

@@ -1,0 +1,167 @@
+"""Reads a plant, for dashboards and retraining jobs."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from slabtrace import keys, streams
+from slabtrace.connection import check_format, connect, reaching
+from slabtrace.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
+from slabtrace.errors import NotFound
+from slabtrace.health import Health, Pulse, StationHealth
+from slabtrace.messages import Status
+from slabtrace.plant import Plant
+from slabtrace.record_hash import from_hash
+from slabtrace.records import AnyEvent, Container, Record, Rejected
+from slabtrace.trace import Step, Trace
+
+_PAGE = 500
+_EVENT = msgspec.json.Decoder(AnyEvent)
+
+
+class Client:
+    """A read-only view of one plant's records. Threads may share one."""
+
+    def __init__(self, redis_url: str, timeout_s: float = 10) -> None:
+        self.redis = connect(redis_url, timeout_s)
+
+    @classmethod
+    def for_plant(cls, folder: str | os.PathLike[str]) -> Self:
+        """The client of the plant that runs in `folder`."""
+        return cls(Plant(Path(folder)).servers().redis_url)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.redis.close()
+
+    def record(self, id: str) -> Record:
+        for record in self.records_of([id]):
+            return record
+        raise NotFound(f"no slab has the ID {id!r}")
+
+    def records_of(self, ids: Sequence[str]) -> list[Record]:
+        """The records of those of `ids` that have one."""
+        with reaching(), self.redis.pipeline(transaction=False) as pipe:
+            pipe.hget(keys.PLANT, "format")
+            for id_ in ids:
+                pipe.hgetall(keys.slab(id_))
+            stored_format, *hashes = pipe.execute()
+        check_format(stored_format)
+        return [from_hash(fields) for fields in hashes if fields]
+
+    def records(self) -> Iterator[Record]:
+        """Every record, in the order of their IDs, a page at a time."""
+        for ids in self.pages_of_ids():
+            yield from self.records_of(ids)
+
+    def pages_of_ids(self) -> Iterator[list[str]]:
+        start = b"-"
+        while True:
+            with reaching():
+                page = self.redis.zrangebylex(keys.ALL, start, "+", 0, _PAGE)
+            if not page:
+                return
+            yield [id_.decode() for id_ in page]
+            start = b"(" + page[-1]
+
+    def dossiers_of(self, ids: Sequence[str]) -> list[Dossier]:
+        """The facts behind the records of those of `ids` that have one."""
+        with reaching():
+            packed = self.redis.hmget(keys.DOSSIERS, ids) if ids else []
+        return [DOSSIER.unpack(data) for data in packed if data]
+
+    def container_dossier(self, id: str) -> ContainerDossier:
+        with reaching():
+            packed = self.redis.hget(keys.CONTAINERS, id)
+        if packed is None:
+            raise NotFound(f"no container has the ID {id!r}")
+        return CONTAINER_DOSSIER.unpack(packed)
+
+    def container(self, id: str) -> Container:
+        return self.container_dossier(id).record or Container(id=id)
+
+    def trace(self, id: str) -> Trace:
+        """A slab's history, where it came from and what became of it."""
+        record = self.record(id)
+        ancestors = [record]
+        while origin := ancestors[-1].same_as or ancestors[-1].parent:
+            ancestors.append(self.record(origin))
+        family = [record]
+        for member in family:
+            family += self.records_of(member.pieces + _listed(member.renamed_to))
+        return Trace(
+            id=id,
+            record=record,
+            history=[Step.of(fact) for fact in self.dossiers_of([id])[0].history()],
+            ancestors=ancestors[1:],
+            pieces=family[1:],
+        )
+
+    def last_event_id(self) -> str:
+        with reaching():
+            return streams.newest(self.redis, keys.EVENTS)
+
+    def events(self, after: str | None = None, *, follow: bool = True) -> Iterator[AnyEvent]:
+        """The events after the ID `after`: by default from now on, and with "0" all that are kept.
+
+        Raises EventsExpired where retention has removed any that the reader has not seen.
+        """
+        return self._events(after or self.last_event_id(), follow)
+
+    def _events(self, after: str, follow: bool) -> Iterator[AnyEvent]:
+        with reaching():
+            for entry in streams.follow(self.redis, keys.EVENTS, after, forever=follow):
+                yield event_of(entry)
+
+    def rejected(self, start: int = 0, count: int = 100) -> list[Rejected]:
+        """Messages that were set aside, newest first."""
+        with reaching():
+            names = self.redis.zrevrange(keys.REJECTED_ORDER, start, start + count - 1)
+            found = self.redis.hmget(keys.REJECTED, names) if names else []
+        return [msgspec.json.decode(data, type=Rejected) for data in found if data]
+
+    def health(self) -> Health:
+        with reaching(), self.redis.pipeline() as pipe:
+            pipe.hget(keys.PLANT, "model").zcard(keys.ALL).hlen(keys.REJECTED).zcard(keys.STALE)
+            pipe.zrangebyscore(keys.PROCESSES, time.time(), "+inf")
+            pipe.hgetall(keys.STATIONS).hgetall(keys.LAST_HEARD)
+            model, slabs, rejected, stale, pulses, statuses, heard = pipe.execute()
+        processes = [msgspec.json.decode(pulse, type=Pulse) for pulse in pulses]
+        served = {role for p in processes if p.connected and not p.trouble for role in p.roles}
+        return Health(
+            ready=served >= {"readings", "frames"},
+            model=model.decode() if model else None,
+            slabs=slabs,
+            rejected=rejected,
+            stale=stale,
+            processes=sorted(processes, key=lambda pulse: pulse.name),
+            stations=[
+                _station(name, statuses.get(name), heard.get(name))
+                for name in sorted({*statuses, *heard})
+            ],
+        )
+
+
+def event_of(entry: streams.Entry) -> AnyEvent:
+    event: AnyEvent = _EVENT.decode(entry[1])
+    event.event_id = entry[0]
+    return event
+
+
+def _listed(id: str | None) -> list[str]:
+    return [] if id is None else [id]
+
+
+def _station(name: bytes, status: bytes | None, heard: bytes | None) -> StationHealth:
+    return StationHealth(
+        name=name.decode(),
+        status=msgspec.json.decode(status, type=Status) if status else None,
+        last_heard=datetime.fromtimestamp(float(heard), UTC) if heard else None,
+    )

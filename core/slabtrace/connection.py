@@ -1,0 +1,47 @@
+"""A Redis connection that notices a stalled link."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from slabtrace import keys
+from slabtrace.errors import BadInput, SlabtraceError, Unavailable
+
+# redis-py types each reply as "a value or an awaitable", which no caller could use without a cast.
+Redis = Any
+
+LINK_ERRORS = (redis.ConnectionError, redis.TimeoutError)
+
+
+def connect(url: str, timeout_s: float = 10) -> Redis:
+    """A pool that connects at first use. A command is sent again once, on a new connection."""
+    try:
+        return redis.Redis.from_url(
+            url,
+            protocol=2,
+            socket_timeout=timeout_s,
+            socket_connect_timeout=timeout_s,
+            retry=Retry(NoBackoff(), 1),
+        )
+    except ValueError as error:
+        raise BadInput(f"not a Redis URL: {error}") from None
+
+
+@contextmanager
+def reaching() -> Iterator[None]:
+    """Turns a lost link into Unavailable."""
+    try:
+        yield
+    except LINK_ERRORS as error:
+        raise Unavailable(f"cannot reach Redis; is the plant up? ({error})") from error
+
+
+def check_format(stored: bytes | None) -> None:
+    if stored is not None and int(stored) > keys.FORMAT_VERSION:
+        raise SlabtraceError(
+            f"this plant's records have format {int(stored)}, which needs a newer Slabtrace"
+        )

@@ -1,0 +1,83 @@
+"""Which model is live. Redis names it, and every process follows at its next batch."""
+
+import logging
+import time
+
+import msgspec
+
+from slabtrace import keys
+from slabtrace.connection import Redis
+from slabtrace.errors import NotFound, SlabtraceError, Unavailable
+from slabtrace.records import ModelChanged
+from slabtrace.store import FileStore
+from slabtrace_models import modelfile
+from slabtrace_models.model import Model
+from slabtrace_stream.ledger.books import announce
+from slabtrace_stream.ledger.transaction import Transaction, transact
+from slabtrace_stream.ledger.varieties import mark_stale
+
+_RETRY_S = 30
+_log = logging.getLogger(__name__)
+
+
+def register(redis: Redis, store: FileStore, data: bytes) -> str:
+    """Checks a model file and keeps it, without making it live. Gives its version."""
+    model = modelfile.loads(data)
+    with redis.pipeline() as pipe:
+        pipe.hset(keys.MODEL_FILES, model.version, store.put(data))
+        pipe.hset(keys.MODEL_CARDS, model.version, msgspec.json.encode(model.card))
+        pipe.execute()
+    return model.version
+
+
+def load(redis: Redis, store: FileStore, version: str) -> Model:
+    name = redis.hget(keys.MODEL_FILES, version)
+    if name is None:
+        raise NotFound(f"the plant has no model {version!r}")
+    return modelfile.loads(store.get(name.decode()))
+
+
+def activate(redis: Redis, store: FileStore, data: bytes) -> str:
+    """Makes a model file live, and queues all stock to be judged again. Gives its version."""
+    version = register(redis, store, data)
+
+    def swap(transaction: Transaction) -> None:
+        if transaction.read(keys.PLANT, ["model"])[0] != version.encode():
+            transaction.write("HSET", keys.PLANT, "model", version)
+            mark_stale(transaction, keys.IN_STOCK)
+            announce(transaction, ModelChanged(model=version))
+
+    transact(redis, swap)
+    return version
+
+
+def live_version(redis: Redis) -> str | None:
+    version = redis.hget(keys.PLANT, "model")
+    return version.decode() if version else None
+
+
+class LiveModel:
+    """The live model, loaded once. Where a new one cannot be loaded, the running one stays."""
+
+    def __init__(self, redis: Redis, store: FileStore) -> None:
+        self._redis = redis
+        self._store = store
+        self._model: Model | None = None
+        self._refused: dict[str, float] = {}
+        self.up_to_date = True
+
+    def get(self) -> Model | None:
+        version = live_version(self._redis)
+        if version and version != self._version() and self._refused.get(version, 0) < time.time():
+            try:
+                self._model = load(self._redis, self._store, version)
+            except Unavailable:
+                raise
+            except SlabtraceError as error:
+                _log.error("Refused model %s: %s", version, error)
+                self._refused[version] = time.time() + _RETRY_S
+        self.up_to_date = version == self._version()
+        return self._model
+
+    def _version(self) -> str | None:
+        return self._model.version if self._model else None

@@ -1,0 +1,107 @@
+"""Who was cut from whom."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from slabtrace.dossiers import Dossier
+from slabtrace.facts import Fact, Order
+from slabtrace.messages import Cut
+from slabtrace.records import Place
+from slabtrace_stream.ledger.transaction import Table
+
+
+class Claim(NamedTuple):
+    """A reason to take `parent` for a piece's parent. Stronger claims sort first."""
+
+    by_grain: bool
+    order: Order
+    parent: str
+    fact: Fact
+
+    @property
+    def same_stone(self) -> bool:
+        return self.fact.place is not None and self.fact.place.whole
+
+
+def claims(dossier: Dossier) -> list[Claim]:
+    """The earliest declared cut comes first, and outranks any fingerprint match."""
+    found = []
+    for fact in dossier.facts:
+        message = fact.message
+        if isinstance(message, Cut):
+            if message.slab != dossier.id and not fact.retracted:
+                found.append(Claim(False, fact.order(), message.slab, fact))
+        elif fact.place is not None and not fact.retracted:
+            found.append(Claim(True, fact.order(), fact.place.slab, fact))
+    return sorted(found)
+
+
+def own_cuts(dossier: Dossier) -> list[str]:
+    """The pieces that it was declared to be cut into, in order."""
+    cuts = (f.message for f in dossier.facts if isinstance(f.message, Cut) and not f.retracted)
+    return list(dict.fromkeys(p for cut in cuts if cut.slab == dossier.id for p in cut.pieces))
+
+
+class Family:
+    """Settles each piece's one parent. Where the claims form a ring, the weakest is dropped."""
+
+    def __init__(self, slabs: Table[str, Dossier]) -> None:
+        self._slabs = slabs
+        self._claims: dict[str, list[Claim]] = {}
+        self._links: dict[str, Claim | None] = {}
+
+    def with_descendants(self, ids: Iterable[str]) -> list[str]:
+        """These slabs, and all that anything claims to descend from them."""
+        found = dict.fromkeys(ids)
+        generation = list(found)
+        while generation:
+            self._slabs.load(generation)
+            dossiers = [self._slabs[id_] for id_ in generation]
+            below = (
+                piece for dossier in dossiers for piece in (*own_cuts(dossier), *dossier.placed)
+            )
+            generation = [piece for piece in dict.fromkeys(below) if piece not in found]
+            found.update(dict.fromkeys(generation))
+        return list(found)
+
+    def load_ancestors(self, ids: Iterable[str]) -> list[str]:
+        """Reads these slabs and all above them, with one round trip a generation."""
+        found = dict.fromkeys(ids)
+        generation = list(found)
+        while generation:
+            self._slabs.load(generation)
+            above = {claim.parent for id_ in generation for claim in self._made_by(id_)}
+            generation = sorted(above - found.keys())
+            found.update(dict.fromkeys(generation))
+        return list(found)
+
+    def claims(self, id: str) -> list[Claim]:
+        """A match stands only as long as the photo that it was found on."""
+        return [c for c in self._made_by(id) if not c.fact.place or self._shown(c.fact.place)]
+
+    def link(self, id: str) -> Claim | None:
+        """The claim that holds."""
+        path: dict[str, Claim] = {}
+        at = id
+        while at not in self._links and at not in path:
+            if candidates := self.claims(at):
+                path[at] = candidates[0]
+                at = candidates[0].parent
+            else:
+                self._links[at] = None
+        self._links.update(path)
+        if at in path:
+            ring = list(path)[list(path).index(at) :]
+            self._links[max(ring, key=lambda piece: (path[piece][:2], piece))] = None
+        return self._links[id]
+
+    def _made_by(self, id: str) -> list[Claim]:
+        if id not in self._claims:
+            self._claims[id] = claims(self._slabs[id])
+        return self._claims[id]
+
+    def _shown(self, place: Place) -> bool:
+        return any(
+            getattr(fact.message, "image", None) == place.image and not fact.retracted
+            for fact in self._slabs[place.slab].facts
+        )

@@ -1,0 +1,69 @@
+"""Where a slab is and in what state, from its facts in order."""
+
+from dataclasses import dataclass, field
+
+from slabtrace.dossiers import Dossier
+from slabtrace.facts import Fact
+from slabtrace.messages import Cut, Decide, Label, Move, Pack, Return, Scrap, Ship, Unpack
+from slabtrace.records import Flag, State
+
+
+@dataclass(slots=True)
+class Whereabouts:
+    state: State = "in_stock"
+    stage: str | None = None
+    location: str | None = None
+    container: str | None = None
+    order: str | None = None
+    flags: list[Flag] = field(default_factory=list)
+
+
+def whereabouts(dossier: Dossier) -> Whereabouts:
+    """Also marks as missed what happened to a container that the slab had left."""
+    facts = dossier.facts
+    if dossier.carried:
+        facts = sorted([*facts, *(f for c in dossier.carried.values() for f in c)], key=Fact.order)
+    now = Whereabouts()
+    for fact in facts:
+        message = fact.message
+        if dossier.carried and (container := getattr(message, "container", None)):
+            fact.missed = container != now.container and not isinstance(message, Pack)
+        if fact.missed or (fact.retractions and fact.retracted):
+            continue
+        if now.state != "in_stock":
+            _after_the_end(now, fact, dossier.id)
+        elif not isinstance(message, Decide):
+            now.stage = message.stage or now.stage
+        _apply(now, fact, dossier.id)
+    return now
+
+
+def _after_the_end(now: Whereabouts, fact: Fact, slab: str) -> None:
+    """Flags a sign of life from an ID that should be gone: it may be on another stone by now."""
+    message = fact.message
+    if isinstance(message, Return) and now.state != "cut":
+        now.state, now.order, now.stage = "in_stock", None, message.stage or now.stage
+    elif not (
+        isinstance(message, Label | Decide | Unpack)
+        or (isinstance(message, Cut) and (now.state == "cut" or message.slab != slab))
+    ):
+        text = f"A {message.kind} came from {fact.station} after it was {now.state}"
+        flag = Flag("activity_after_cut" if now.state == "cut" else "activity_after_leaving", text)
+        if flag not in now.flags:
+            now.flags.append(flag)
+
+
+def _apply(now: Whereabouts, fact: Fact, slab: str) -> None:
+    match message := fact.message:
+        case Move():
+            now.location = message.location
+        case Pack():
+            now.container = message.container
+        case Unpack():
+            now.container = None
+        case Cut() if message.slab == slab and now.state == "in_stock":
+            now.state, now.container = "cut", None
+        case Ship() | Scrap() if now.state == "in_stock":
+            now.state = "shipped" if isinstance(message, Ship) else "scrapped"
+            now.order = None if message.order is None else str(message.order)
+            now.container = message.container

@@ -1,0 +1,97 @@
+"""Scores a batch of facts and records it. Both runners are thin shells around this."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from slabtrace.connection import Redis
+from slabtrace.facts import Fact, Photo
+from slabtrace.messages import Measurement
+from slabtrace.records import Rejected
+from slabtrace.store import FileStore
+from slabtrace.verdicts import Score
+from slabtrace_models.model import Model
+from slabtrace_stream import rejects
+from slabtrace_stream.activation import LiveModel
+from slabtrace_stream.faults import KeepsCrashing, isolate, strike
+from slabtrace_stream.ledger import Ledger
+from slabtrace_stream.scoring import colour_readings, leave_unscored, score_photo, score_readings
+
+_STALE_AT_ONCE = 100
+_PHOTOS_AT_ONCE = 8
+
+
+class Pipeline:
+    """Each call may be repeated, and may race with other processes. For one thread at a time."""
+
+    def __init__(self, redis: Redis, store: FileStore) -> None:
+        self.ledger = Ledger(redis)
+        self._redis = redis
+        self._store = store
+        self._live = LiveModel(redis, store)
+
+    def warm_up(self) -> None:
+        """Loads the live model, so that the first message need not wait for it."""
+        self._live.get()
+
+    def process(self, facts: Sequence[Fact]) -> None:
+        """On return Redis has every fact: recorded, or set aside for replay.
+
+        Only a passing failure is raised, and the caller then tries the batch again.
+        """
+        isolate(facts, self._record, partial(rejects.set_aside, self._redis, self._store))
+
+    def replay(self) -> Iterator[Rejected]:
+        """Tries the set-aside messages again, and gives each one that now goes through."""
+        for entry, fact in rejects.awaiting_replay(self._redis, self._store):
+            failed: dict[bytes, Exception] = {}
+            isolate([fact], self._record, partial(_note_failure, failed))
+            if not failed:
+                rejects.forget(self._redis, entry)
+                yield entry
+
+    def catch_up(self) -> bool:
+        """Judges some stale records again, as after a change of model. True if it got on."""
+        slabs = self.ledger.stale(_STALE_AT_ONCE)
+        model = self._live.get() if slabs else None
+        if not slabs or not self._live.up_to_date:
+            return False
+        outdated = self.ledger.outdated(slabs, model.version) if model else []
+        # New frames wait while old ones are scored, so only a few are taken at a time.
+        photos = sum(isinstance(fact.message, Photo) for fact in outdated)
+        if model and photos > _PHOTOS_AT_ONCE:
+            slabs = slabs[: max(1, len(slabs) * _PHOTOS_AT_ONCE // photos)]
+            outdated = self.ledger.outdated(slabs, model.version)
+        scores = self._rescore(model, outdated) if model else {}
+        self.ledger.refresh(slabs, scores)
+        return sum(map(len, scores.values())) == len(outdated)
+
+    def _record(self, facts: Sequence[Fact]) -> None:
+        model = self._live.get()
+        colour_readings(facts)
+        if model:
+            score_readings(model, facts)
+        for fact in facts:
+            if model and isinstance(fact.message, Photo):
+                with strike(self._redis, fact.digest):
+                    score_photo(model, self._store, fact, fact.message)
+        self.ledger.record(facts)
+
+    def _rescore(self, model: Model, facts: list[Fact]) -> dict[str, dict[bytes, Score]]:
+        scores: dict[str, dict[bytes, Score]] = defaultdict(dict)
+        score_readings(model, facts)
+        for fact in facts:
+            if isinstance(fact.message, Photo):
+                try:
+                    with strike(self._redis, fact.digest):
+                        score_photo(model, self._store, fact, fact.message)
+                except KeepsCrashing as error:
+                    leave_unscored(model, fact, error)
+            assert isinstance(fact.message, Measurement)
+            if fact.score and fact.score.model == model.version:
+                scores[fact.message.slab][fact.digest] = fact.score
+        return scores
+
+
+def _note_failure(failed: dict[bytes, Exception], fact: Fact, error: Exception) -> None:
+    failed[fact.digest] = error
