@@ -1,0 +1,90 @@
+"""What to tell whoever trains a model about the limits of their data."""
+
+from collections import Counter
+
+import numpy as np
+
+from slabtrace_models.calibration import Looks
+from slabtrace_models.card import KindCard
+from slabtrace_models.conditions import USUAL_FINISH, describe, find_condition
+from slabtrace_models.lessons import Lesson, some
+
+ENOUGH_SPECIMENS = 5
+USEFUL_SHARE = 0.5
+
+
+def advise(lesson: Lesson, kind: KindCard, known: Looks | None) -> list[str]:
+    return [
+        *lesson.notes,
+        *_on_verdicts(lesson, kind, known),
+        *_on_specimens(lesson),
+        *_on_conditions(lesson, kind),
+    ]
+
+
+def _on_verdicts(lesson: Lesson, kind: KindCard, known: Looks | None) -> list[str]:
+    noun, held_out = lesson.noun, kind.held_out
+    if known is None:
+        return [
+            f"The {noun} cannot support a sure verdict: with one specimen a variety, nothing "
+            "could be held out to test on. Every verdict will be uncertain until there are more."
+        ]
+    if held_out.identified >= USEFUL_SHARE:
+        return []
+    finding = "cannot support a sure verdict" if not held_out.identified else "are often not sure"
+    helps = [
+        f"{bars.readings} or more {noun} of each stone, at different spots"
+        for bars in kind.calibration.bars[1:]
+        if bars.sure is not None and not held_out.identified
+    ][:1]
+    pairs = _confused_pairs(lesson.varieties, known)
+    helps.append(f"more specimens, above all of {some(pairs, 3)}" if pairs else "more specimens")
+    helps.append("photos beside the spectra" if noun == "spectra" else "spectra beside the photos")
+    return [
+        f"Single {noun} {finding}: of {held_out.tested} from held-out specimens, "
+        f"{held_out.accuracy:.0%} ranked the right variety first and {held_out.identified:.0%} "
+        f"were identified. What would help: {'; '.join(helps)}."
+    ]
+
+
+def _confused_pairs(varieties: list[str], known: Looks) -> list[str]:
+    pairs = np.sort(np.column_stack([known.labels, known.scores.argmax(axis=1)])).tolist()
+    counts = Counter((one, other) for one, other in pairs if one != other)
+    return [f"{varieties[one]} / {varieties[other]}" for (one, other), _ in counts.most_common(3)]
+
+
+def _on_specimens(lesson: Lesson) -> list[str]:
+    advice = []
+    counts = Counter(lesson.labels[np.unique(lesson.specimens, return_index=True)[1]].tolist())
+    if few := [name for n, name in enumerate(lesson.varieties) if counts[n] < ENOUGH_SPECIMENS]:
+        advice.append(
+            f"Add {lesson.noun} of more specimens, from different blocks: there are fewer than "
+            f"{ENOUGH_SPECIMENS} of {some(few)}."
+        )
+    if not any(example.specimen for example in lesson.examples):
+        advice.append(
+            f"No specimens are named, so each of the {lesson.noun} counts as another stone. If "
+            "several are of one stone, name their specimen, or the model will be too sure."
+        )
+    return advice
+
+
+def _on_conditions(lesson: Lesson, kind: KindCard) -> list[str]:
+    states = {(e.sample.finish or USUAL_FINISH, e.sample.wet) for e in lesson.examples}
+    unscored = [
+        describe(*state)
+        for state in sorted(states)
+        if isinstance(find_condition(kind, *state), str)
+    ]
+    advice = [
+        f"Add {lesson.noun} of {some(condition.unseen)} as "
+        f"{describe(condition.finish, condition.wet)}: until then they are neither named nor "
+        "ruled out in that state."
+        for condition in kind.conditions
+        if condition.unseen and condition.finish
+    ]
+    if unscored:
+        advice.append(
+            f"Too few varieties have {lesson.noun} as {some(unscored)}, so those stay unscored."
+        )
+    return advice

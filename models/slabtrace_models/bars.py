@@ -1,0 +1,119 @@
+"""Where the bars for `identified`, `unknown` and `mismatch` stand, given held-out results."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slabtrace_models.arrays import Flags, Floats, Ints, log_softmax
+from slabtrace_models.card import Bars, HeldOut
+
+MAX_WRONG = 0.05
+SURE_STEPS = (0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
+# A good model takes the strictest bar up to this one that costs it little.
+STRICT = 0.99
+AFFORDABLE = 0.05
+MAX_STRANGERS_NAMED = 0.1
+MAX_FALSE_ALARMS = 0.002
+RULED_OUT = 0.002
+WEAK_ACCURACY = 0.6
+FEWEST_TRIALS = 10
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Calibrated evidence on held-out stone, a row for each verdict."""
+
+    logits: Floats
+    strangeness: Floats
+    labels: Ints
+    specimens: Ints
+
+    def times(self, gain: float) -> "Trials":
+        return replace(self, logits=self.logits * gain)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return np.exp(log_softmax(self.logits))
+
+    @cached_property
+    def confidence(self) -> Floats:
+        highest: Floats = self.probabilities.max(axis=1)
+        return highest
+
+    @cached_property
+    def right(self) -> Flags:
+        right: Flags = self.logits.argmax(axis=1) == self.labels
+        return right
+
+    def named(self, sure: float | None, familiar: float) -> Flags:
+        return (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
+
+
+def fit_bars(readings: int, known: Trials, strangers: Trials | None) -> Bars:
+    # Beyond nearly all known stone, by a margin that is wider where there is little of it.
+    margin = 1 + 10 / np.sqrt(len(np.unique(known.specimens)))
+    unknown = float(np.quantile(known.strangeness, 0.995) + margin)
+    sure, familiar = None, unknown
+    for step in SURE_STEPS:
+        if step >= _affordable_bar(known):
+            limit = _familiar(step, known, strangers, unknown)
+            if _reliable(known, known.named(step, limit), readings):
+                sure, familiar = step, limit
+                break
+    return Bars(
+        readings=readings,
+        sure=sure,
+        ruled_out=_ruled_out(known),
+        familiar=familiar,
+        unknown=unknown,
+    )
+
+
+def summarise(bars: Bars, known: Trials, strangers: Trials | None) -> HeldOut:
+    named = known.named(bars.sure, bars.familiar)
+    return HeldOut(
+        tested=len(named),
+        accuracy=float(known.right.mean()),
+        identified=float(named.mean()),
+        right=float(known.right[named].mean()) if named.any() else None,
+        strangers_named=(
+            float(strangers.named(bars.sure, bars.familiar).mean()) if strangers else None
+        ),
+    )
+
+
+def _affordable_bar(known: Trials) -> float:
+    lost_at = np.quantile(known.confidence, AFFORDABLE + 1 - known.right.mean() * 0.95 - 0.05)
+    return min(float(lost_at), STRICT)
+
+
+def _reliable(known: Trials, named: Flags, readings: int) -> bool:
+    """Whether the share of wrong names, plus its standard error over specimens, is low enough."""
+    count = int(named.sum())
+    if count < FEWEST_TRIALS:
+        return False
+    wrong = ~known.right[named]
+    residuals = np.bincount(known.specimens[named], wrong - wrong.mean())
+    return bool((wrong.sum() + 0.5 + np.linalg.norm(residuals)) / count <= MAX_WRONG)
+
+
+def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: float) -> float:
+    """The strangeness that best parts known stone from strangers, among confident verdicts."""
+    own = np.sort(known.strangeness[known.confidence >= sure])
+    if strangers is None or not len(own):
+        return unknown
+    foreign = np.sort(strangers.strangeness[strangers.confidence >= sure])
+    limits = np.linspace(min(np.quantile(own, 0.85), unknown), unknown, 101)
+    lost = 1 - np.searchsorted(own, limits, "right") / len(own)
+    passed = np.searchsorted(foreign, limits, "right") / len(strangers.labels)
+    cost = lost + passed
+    return float(np.median(limits[cost <= cost.min() + 1e-9]))
+
+
+def _ruled_out(known: Trials) -> float | None:
+    """A probability that the true variety hardly ever falls below."""
+    if len(known.labels) < FEWEST_TRIALS or known.right.mean() < WEAK_ACCURACY:
+        return None
+    truth = known.probabilities[np.arange(len(known.labels)), known.labels]
+    return min(RULED_OUT, float(np.quantile(truth, MAX_FALSE_ALARMS, method="lower")) / 2)

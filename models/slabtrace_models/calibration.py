@@ -1,0 +1,139 @@
+"""From scores on held-out specimens to probabilities, and to the bars that a verdict must clear.
+
+Written once for spectra and frames. docs/verdicts.md gives the reasons for each rule.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from slabtrace_models import evidence
+from slabtrace_models.arrays import Flags, Floats, Ints, log_softmax
+from slabtrace_models.bars import Trials, fit_bars, summarise
+from slabtrace_models.card import Bars, Calibration, HeldOut
+from slabtrace_models.evidence import Scale
+
+POOL_SIZES = (2, 4, 8, 16)
+# However grainy the stone, any number of readings is worth at most five independent ones.
+CORRELATIONS = (1.0, 0.8, 0.65, 0.5, 0.4, 0.3, 0.25, 0.2)
+# With no held-out error the likelihood has no best scale; then the hardest cases get this margin.
+FLAWLESS_NATS = 8.0
+
+
+@dataclass(frozen=True)
+class Looks:
+    """A ranker's raw output for examples that it was not trained on."""
+
+    scores: Floats
+    novelty: Floats
+    labels: Ints
+    specimens: Ints
+
+
+def calibrate(known: Looks, strangers: Looks | None) -> tuple[Scale, Calibration, HeldOut]:
+    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out."""
+    low, centre, high = np.quantile(known.novelty, [0.1, 0.5, 0.9]).tolist()
+    spread = max((high - low) / 2.56, 1e-9)
+    scale = Scale(fit_sharpness(known.scores, known.labels), centre, spread)
+    single, foreign = _trials(known, scale), strangers and _trials(strangers, scale)
+    pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
+    correlation = _fit_correlation(pools)
+    bars = [fit_bars(1, single, foreign)]
+    for size, pool in pools.items():
+        gain = evidence.gain(size, correlation)
+        foreign_pool = foreign and _pool(foreign, size)
+        if len(pool.labels) >= len(single.labels) / 2:
+            bars.append(fit_bars(size, pool.times(gain), foreign_pool and foreign_pool.times(gain)))
+    calibration = Calibration(correlation=correlation, scatter=_low_scatter(single), bars=bars)
+    return scale, calibration, summarise(bars[0], single, foreign)
+
+
+def uncalibrated(trained_on: Looks) -> tuple[Scale, Calibration, HeldOut]:
+    """Where nothing could be held out: a ranking with modest probabilities, and no claims."""
+    typical = float(np.median(np.abs(margins(trained_on.scores, trained_on.labels))))
+    scale = Scale(1 / max(typical, 1e-9), float(trained_on.novelty.max()), 1.0)
+    never = evidence.MAX_STRANGENESS
+    return scale, Calibration(bars=[Bars(familiar=never, unknown=never)]), HeldOut()
+
+
+def margins(scores: Floats, labels: Ints) -> Floats:
+    """By how much the labelled class leads the best other one."""
+    rows = np.arange(len(labels))
+    others = scores.copy()
+    others[rows, labels] = -np.inf
+    lead: Floats = scores[rows, labels] - others.max(axis=1)
+    return lead
+
+
+def fit_sharpness(scores: Floats, labels: Ints) -> float:
+    """The factor (an inverse temperature) that makes softmax(factor · scores) likeliest."""
+    hard = float(np.quantile(np.abs(margins(scores, labels)), 0.1))
+    highest = np.log(FLAWLESS_NATS / max(hard, 1e-6 * float(scores.std()), 1e-12))
+    best = minimize_scalar(
+        lambda log_factor: log_loss(np.exp(log_factor) * scores, labels),
+        bounds=(highest - 12, highest),
+        options={"xatol": 0.01},
+    )
+    return float(np.exp(best.x))
+
+
+def log_loss(logits: Floats, labels: Ints) -> float:
+    """No example costs more than 1 in 10,000 does, so a wrong label cannot flatten the rest."""
+    truth = log_softmax(logits)[np.arange(len(labels)), labels]
+    return float(-np.logaddexp(truth, np.log(1e-4)).mean())
+
+
+def doubted(known: Looks) -> Flags:
+    """The examples that pass for another variety as clearly as most pass for their own."""
+    lead = margins(known.scores, known.labels)
+    if not (lead > 0).any():
+        return np.zeros(len(lead), bool)
+    return lead < -np.quantile(lead[lead > 0], 0.25)
+
+
+def _trials(looks: Looks, scale: Scale) -> Trials:
+    rows = scale.evidence(looks.scores, looks.novelty) / evidence.STEPS
+    return Trials(rows[:, :-2], rows[:, -2], looks.labels, looks.specimens)
+
+
+def _by_specimen(specimens: Ints, fewest: int) -> list[Ints]:
+    order = np.argsort(specimens, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(specimens[order])) + 1)
+    return [rows for rows in groups if len(rows) >= fewest]
+
+
+def _pool(single: Trials, size: int) -> Trials | None:
+    """Means of `size` readings of one specimen; each reading takes part in `size` of them."""
+    random = np.random.default_rng(size)
+    windows = [
+        random.permutation(rows)[(np.arange(len(rows))[:, None] + np.arange(size)) % len(rows)]
+        for rows in _by_specimen(single.specimens, size)
+    ]
+    if not windows:
+        return None
+    picks = np.concatenate(windows)
+    return Trials(
+        single.logits[picks].mean(axis=1),
+        single.strangeness[picks].mean(axis=1),
+        single.labels[picks[:, 0]],
+        single.specimens[picks[:, 0]],
+    )
+
+
+def _fit_correlation(pools: dict[int, Trials]) -> float:
+    """The highest correlation that explains the pooled readings nearly as well as any."""
+    losses = [
+        sum(log_loss(evidence.gain(n, rho) * pool.logits, pool.labels) for n, pool in pools.items())
+        for rho in CORRELATIONS
+    ]
+    good_enough = min(losses) + 0.03 * abs(min(losses)) + 0.002
+    return next(rho for rho, loss in zip(CORRELATIONS, losses, strict=True) if loss <= good_enough)
+
+
+def _low_scatter(single: Trials) -> float:
+    """Half the scatter that is usual between different spots of one specimen."""
+    scatters = [
+        single.logits[rows].var(axis=0, ddof=1).sum() for rows in _by_specimen(single.specimens, 2)
+    ]
+    return float(max(np.median(scatters) / 2 if scatters else 0.0, 1.0))

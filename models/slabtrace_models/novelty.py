@@ -1,0 +1,51 @@
+"""How far a sample lies from every known variety."""
+
+import numpy as np
+from msgspec import Struct
+
+from slabtrace_models.arrays import Floats, Ints, squared_distances
+
+# Beyond this many features only their variances are estimated, not their covariances.
+MAX_CORRELATED_FEATURES = 256
+
+
+class Gauge(Struct, frozen=True):
+    """Mahalanobis distance to the nearest class mean, under the pooled within-class covariance."""
+
+    centre: Floats
+    whitener: Floats
+    means: Floats
+
+    def novelty(self, features: Floats) -> Floats:
+        """The log of the squared distance."""
+        white = _whiten(features - self.centre, self.whitener)
+        return np.log(squared_distances(white, self.means).min(axis=1) + 1e-3)
+
+
+def fit_gauge(features: Floats, labels: Ints, shrinkage: float = 0.01) -> Gauge:
+    centre = features.mean(axis=0)
+    means = class_means(features, labels)
+    within = features - means[labels]
+    if features.shape[1] > MAX_CORRELATED_FEATURES:
+        variances = within.var(axis=0) + shrinkage * features.var(axis=0)
+        whitener = 1 / np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
+    else:
+        whitener = whitening(within, shrinkage, floor=1e-4 * float(features.var(axis=0).mean()))
+    return Gauge(centre, whitener, _whiten(means - centre, whitener))
+
+
+def class_means(features: Floats, labels: Ints) -> Floats:
+    return np.stack([features[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+
+
+def whitening(deviations: Floats, shrinkage: float, floor: float = 0.0) -> Floats:
+    """The matrix that gives the deviations unit covariance, once that is shrunk to a sphere."""
+    variances, axes = np.linalg.eigh(deviations.T @ deviations / len(deviations))
+    variances = np.maximum(variances, 0)
+    shrunk = (1 - shrinkage) * variances + shrinkage * variances.mean() + floor + 1e-14
+    matrix: Floats = axes / np.sqrt(shrunk)
+    return matrix
+
+
+def _whiten(deviations: Floats, whitener: Floats) -> Floats:
+    return deviations @ whitener if whitener.ndim == 2 else deviations * whitener

@@ -1,0 +1,81 @@
+"""Moving readings from one wavelength grid to another, without ever extrapolating."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from slabtrace.errors import BadInput
+from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.samples import Curve
+
+Grid = tuple[float, ...]
+
+# Instruments round their wavelengths; an end that falls short by this much still covers.
+TOLERANCE_NM = 0.5
+# Abridged instruments read every 20 nm. A wider gap is bridged only where the model has one too.
+MAX_GAP_NM = 20.0
+
+
+def grid_of(curve: Curve) -> Grid:
+    wavelengths = curve.wavelengths_nm
+    return tuple(wavelengths.tolist() if isinstance(wavelengths, np.ndarray) else wavelengths)
+
+
+def common_grid(curves: Sequence[Curve]) -> Grid:
+    """The commonest grid, cut to the range that every curve covers."""
+    grids = Counter(map(grid_of, curves))
+    low, high = max(grid[0] for grid in grids), min(grid[-1] for grid in grids)
+    commonest = max(grids, key=lambda grid: (grids[grid], grid))
+    shared = tuple(float(nm) for nm in commonest if low - TOLERANCE_NM <= nm <= high + TOLERANCE_NM)
+    if len(shared) < 2:
+        ranges = sorted({f"{grid[0]:g}-{grid[-1]:g} nm" for grid in grids})
+        raise BadInput(f"the spectra have no range in common: {', '.join(ranges[:5])}")
+    return shared
+
+
+def onto(target: Grid, curves: Sequence[Curve]) -> tuple[Floats, dict[int, str]]:
+    """Reflectance [curves, bands], and the reason for each row that is left at zero."""
+    rows_by_grid: defaultdict[Grid, list[int]] = defaultdict(list)
+    for row, curve in enumerate(curves):
+        rows_by_grid[grid_of(curve)].append(row)
+    reflectance = np.zeros((len(curves), len(target)))
+    refused: dict[int, str] = {}
+    for grid, rows in rows_by_grid.items():
+        plan = None if grid == target else _resampling(grid, target)
+        if isinstance(plan, str):
+            refused |= dict.fromkeys(rows, plan)
+            continue
+        values = np.array([curves[row].reflectance for row in rows], dtype=float)
+        if plan is not None:
+            values = np.einsum("nbk,bk->nb", values[:, plan[0]], plan[1])
+        if len(rows) == len(curves):
+            return values, refused
+        reflectance[rows] = values
+    return reflectance, refused
+
+
+@lru_cache(maxsize=64)
+def _resampling(source: Grid, target: Grid) -> tuple[Ints, Floats] | str:
+    """For each target band, its four nearest source bands and their cubic (Lagrange) weights."""
+    if source[0] > target[0] + TOLERANCE_NM or source[-1] < target[-1] - TOLERANCE_NM:
+        return (
+            f"the reading covers {source[0]:g}-{source[-1]:g} nm, "
+            f"and the model needs {target[0]:g}-{target[-1]:g} nm"
+        )
+    have, want = np.array(source), np.clip(target, source[0], source[-1])
+    above = np.searchsorted(have, want).clip(1, len(have) - 1)
+    gaps = have[above] - have[above - 1]
+    between = np.minimum(have[above] - want, want - have[above - 1]) > TOLERANCE_NM
+    too_wide = between & (gaps > np.maximum(MAX_GAP_NM, 2 * np.gradient(want)) + TOLERANCE_NM)
+    if too_wide.any():
+        band = above[too_wide.argmax()]
+        return f"the reading has no band between {have[band - 1]:g} and {have[band]:g} nm"
+    points = min(4, len(have))
+    bands = (above - 2).clip(0, len(have) - points)[:, None] + np.arange(points)
+    nodes, weights = have[bands], np.ones(bands.shape)
+    for own in range(points):
+        for other in set(range(points)) - {own}:
+            weights[:, own] *= (want - nodes[:, other]) / (nodes[:, own] - nodes[:, other])
+    return bands, weights
