@@ -35,7 +35,7 @@ def lab(wavelengths_nm: Sequence[float] | Floats, reflectance: ArrayLike) -> Flo
         return None
     ratio = np.asarray(reflectance, dtype=float) @ weights
     f = np.where(ratio > _KNEE**3, np.cbrt(ratio), ratio / (3 * _KNEE**2) + 4 / 29)
-    return f @ _F_TO_LAB - _LAB_OFFSET
+    return np.asarray(f @ _F_TO_LAB - _LAB_OFFSET)
 
 
 def srgb_hex(colour: Lab) -> str:
@@ -106,7 +106,8 @@ def _weights(wavelengths_nm: tuple[float, ...]) -> Floats | None:
     for nm, xyz in zip(np.clip(table[:, 0], grid[0], grid[-1]).tolist(), table[:, 1:], strict=True):
         for band, share in _lagrange(wavelengths_nm, int(np.searchsorted(grid, nm)), nm):
             weights[band] += share * xyz
-    return weights / weights.sum(axis=0)
+    weights /= weights.sum(axis=0)
+    return weights
 
 
 def _lagrange(grid: Sequence[float], above: int, nm: float) -> list[tuple[int, float]]:

@@ -49,7 +49,7 @@ def data_files(folder: Path) -> list[Path]:
     """The images and spectra files in a folder and in all visible folders below it, sorted."""
     found: list[Path] = []
     for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
-        folders[:] = [name for name in folders if not name.startswith(_SYSTEM_FOLDERS)]
+        folders[:] = [name for name in folders if _is_below(Path(parent), name)]
         paths = (Path(parent, name) for name in names)
         found += (path for path in paths if is_image_file(path) or is_spectra_file(path))
     if not found:
@@ -65,6 +65,17 @@ def _unify_specimens(examples: Iterable[Example]) -> None:
             example.specimen = specimens.setdefault(name_key(example.specimen), example.specimen)
 
 
+def shown(path: Path | str) -> str:
+    """A file's name as text, though its bytes may be no UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _is_below(parent: Path, name: str) -> bool:
+    """Neither a system's own folder, nor a link that leads back up."""
+    leads_up = parent.resolve().is_relative_to((parent / name).resolve())
+    return not (leads_up or name.startswith(_SYSTEM_FOLDERS))
+
+
 def _refuse(error: OSError) -> None:
     raise BadInput(f"{error.filename}: {error.strerror}")
 
@@ -73,7 +84,7 @@ def _add_folder(dataset: Dataset, folder: Path, scale: Scale | None) -> None:
     examples: list[Example] = []
     for path in data_files(folder):
         first, *below = path.relative_to(folder).parts
-        variety, specimen = (_variety(first), below[0]) if below else (None, None)
+        variety, specimen = (_variety(first), shown(below[0])) if below else (None, None)
         if is_spectra_file(path):
             try:
                 examples += _spectra(path, scale, variety, specimen)
@@ -82,8 +93,8 @@ def _add_folder(dataset: Dataset, folder: Path, scale: Scale | None) -> None:
         elif variety is None:
             dataset.notes.append(f"left out {path}: it is in no variety's folder")
         else:
-            picture = Picture(partial(read_image_file, path), str(path))
-            examples.append(Example(picture, variety, specimen, str(path)))
+            picture = Picture(partial(read_image_file, path), shown(path))
+            examples.append(Example(picture, variety, specimen, picture.name))
     if not examples:
         raise BadInput(f"{folder}: found no training data; lay it out as {_LAYOUT}")
     if {name_key(example.variety) for example in examples} <= _SPLITS:
@@ -106,5 +117,5 @@ def _spectra(
                 f"{path}: spectrum {number} ({spectrum.name}) has no variety; fill in a `label` "
                 "or `variety` column, or put the file in a folder named for its variety"
             )
-        name = f"{path}:{spectrum.name}"
+        name = f"{shown(path)}:{spectrum.name}"
         yield Example(spectrum.curve(), label, spectrum.specimen or specimen, name)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from slabtrace.errors import BadInput
 from slabtrace.verdicts import Score, Verdict
+from slabtrace_models.datasets import shown
 from slabtrace_models.fusion import fuse
 from slabtrace_models.images import check_image, is_image_file, read_image_file
 from slabtrace_models.model import Model
@@ -24,9 +25,13 @@ def score_file(model: Model, path: Path, scale: Scale | None = None) -> list[tup
 
 
 def _samples_in(path: Path, scale: Scale | None) -> list[tuple[str, Sample]]:
-    if not is_image_file(path):
-        return [(f"{path}:{one.name}", one.curve()) for one in read_spectra(path, scale)]
-    return [(str(path), Picture(read_image_file(path), str(path)))]
+    name = shown(path)
+    if is_image_file(path):
+        return [(name, Picture(read_image_file(path), name))]
+    return [
+        (f"{name}:{one.name}" + (f" ({one.specular})" if one.specular else ""), one.curve())
+        for one in read_spectra(path, scale)
+    ]
 
 
 def score_samples(model: Model, samples: Sequence[Sample]) -> list[Score]:

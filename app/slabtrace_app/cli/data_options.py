@@ -53,7 +53,7 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         raise BadInput(f"{path} is the data itself; name another file to write")
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise BadInput(f"{path} cannot be written: {folder} is not a writable folder")
+        raise BadInput(f"{path} cannot be written: {folder} is no writable folder")
 
 
 @contextmanager

@@ -15,9 +15,9 @@ from slabtrace_models.images import decode_image
 from slabtrace_models.samples import Curve, Picture
 from slabtrace_models.spectra.smoothing import BasisSmoother
 
-_CURVES_A_VARIETY = 8
+_CURVES_A_VARIETY = 5
 _POINTS_A_CURVE = 400
-_THUMBNAIL_PX = 200
+_THUMBNAIL_PX = 240
 
 
 class CurvePlot(NamedTuple):

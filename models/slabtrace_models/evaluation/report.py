@@ -1,7 +1,7 @@
 """An evaluation as one HTML page that needs no other file, no script and no network."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from slabtrace_models.evaluation.summary import breakdown
 from slabtrace_models.samples import Curve, Example, Picture
 
 _PAIRS = 10
+_REASONS = 4
 _MISTAKES = 36
 # The matrix grows as the square of its varieties, so beyond this it shows the most confused.
 _MATRIX_VARIETIES = 80
@@ -38,7 +39,7 @@ class Mistake(NamedTuple):
     """`lookalike` shows the variety that the picture was taken for."""
 
     trial: Trial
-    file_name: str
+    name: str
     picture: str | None
     lookalike: str | None
 
@@ -50,7 +51,6 @@ def render_report(evaluation: Evaluation, title: str, notes: Sequence[str]) -> s
         by_variety[trial.example.variety].append(trial)
     varieties = [(name, score(own)) for name, own in by_variety.items()]
     wrong = [trial for trial in trials if trial.verdict.best and not trial.right]
-    unscored = (trial.verdict.reasons for trial in trials if not trial.verdict.ranking)
     return _TEMPLATES.get_template("report.html").render(
         title=title,
         notes=notes,
@@ -63,7 +63,7 @@ def render_report(evaluation: Evaluation, title: str, notes: Sequence[str]) -> s
         confusions=confusions(trials),
         pairs=confused_pairs(trials)[:_PAIRS],
         calibration=calibration(trials),
-        unscored=Counter(map("; ".join, unscored)).most_common(_PAIRS),
+        reasons=Counter(why for t in trials for why in t.verdict.reasons).most_common(_REASONS),
         plots={
             name: figures.curve_plot(c) for name, own in by_variety.items() if (c := _curves(own))
         },
@@ -83,16 +83,17 @@ def _matrix_varieties(tested: list[str], wrong: Sequence[Trial]) -> list[str]:
 
 
 def _mistakes(wrong: Sequence[Trial], training: Sequence[Example]) -> list[Mistake]:
-    """Those that would have shipped the wrong stone come first, then the most confident."""
+    """Each specimen's worst, with those that would have shipped the wrong stone first."""
     pictures = {one.variety: one.sample for one in training if isinstance(one.sample, Picture)}
+    worst: dict[tuple[Hashable, bool], Trial] = {}
+    for trial in sorted(wrong, key=lambda t: (t.identified, t.verdict.confidence), reverse=True):
+        worst.setdefault((trial.specimen, isinstance(trial.example.sample, Picture)), trial)
     mistakes = []
-    for trial in sorted(wrong, key=lambda t: (t.identified, t.verdict.confidence))[::-1][
-        :_MISTAKES
-    ]:
-        sample, name = trial.example.sample, trial.example.name
-        if isinstance(sample, Picture):
-            lookalike = figures.thumbnail(pictures[str(trial.verdict.best)])
-            mistakes.append(Mistake(trial, Path(name).name, figures.thumbnail(sample), lookalike))
+    for trial in list(worst.values())[:_MISTAKES]:
+        example = trial.example
+        if isinstance(example.sample, Picture):
+            shown = map(figures.thumbnail, (example.sample, pictures[str(trial.verdict.best)]))
+            mistakes.append(Mistake(trial, Path(example.name).name, *shown))
         else:
-            mistakes.append(Mistake(trial, name, None, None))
+            mistakes.append(Mistake(trial, example.specimen or example.name, None, None))
     return mistakes

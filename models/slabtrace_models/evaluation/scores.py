@@ -27,6 +27,10 @@ class Trial:
         return any(rank.variety == self.example.variety for rank in self.verdict.ranking[:places])
 
     @property
+    def specimen(self) -> Hashable:
+        return self.example.variety, self.example.specimen or self.example
+
+    @property
     def right(self) -> bool:
         return self.within(1)
 
@@ -79,8 +83,7 @@ def error_interval(trials: Sequence[Trial]) -> tuple[float, float]:
     error = fmean(not trial.right for trial in trials)
     excess: defaultdict[Hashable, float] = defaultdict(float)
     for trial in trials:
-        example = trial.example
-        excess[example.variety, example.specimen or example] += (not trial.right) - error
+        excess[trial.specimen] += (not trial.right) - error
     variance = sum(value**2 for value in excess.values()) / len(trials) ** 2
     count = min(len(trials), error * (1 - error) / variance) if variance > 1e-12 else len(excess)
     pull = _Z_95**2 / count

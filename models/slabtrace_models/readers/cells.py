@@ -14,10 +14,12 @@ _SIGNS = str.maketrans(",−–", ".--")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _WAVELENGTH = re.compile(
     r"(?:%?r%?|x|nm|wl?|λ|lambda|band|wavelength|refl(?:ectance)?|spec(?:tral|trum)?(?:_nm)?)?"
-    r"[ _(\[]*(\d{3,4}(?:[.,]\d+)?)[ _(\[]*(?:nm)?[ _()\[\]]*(?:%r?|r%)?[)\]]?",
+    r"[ _(\[]*(\d+(?:[.,]\d+)?(?:e\+?\d+)?)[ _(\[]*(?:nm)?[ _()\[\]]*(?:%r?|r%)?[)\]]?",
     re.IGNORECASE,
 )
-_SHORTEST_NM = 180
+# Rules out most cells that hold reflectance, at a tenth of the cost.
+_HUNDREDS = re.compile(r"(?<![\d.,])\d{3}|[eE]\+?0*[23]")
+_SHORTEST_NM, _LONGEST_NM = 180, 9999
 _SPECULAR = re.compile(r"\bSC[IE]\b", re.IGNORECASE)
 _WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["dry", "no", "n", "false", "0", ""], False
@@ -66,9 +68,9 @@ def wavelength_nm(cell: str) -> float | None:
     >>> [wavelength_nm(cell) for cell in ("400", "400 nm", "R400", "L*")]
     [400.0, 400.0, 400.0, None]
     """
-    match = len(cell) < 60 and _WAVELENGTH.fullmatch(_plain(cell))
+    match = len(cell) < 60 and _HUNDREDS.search(cell) and _WAVELENGTH.fullmatch(_plain(cell))
     nm = float(match[1].replace(",", ".")) if match else 0
-    return nm if nm >= _SHORTEST_NM else None
+    return nm if _SHORTEST_NM <= nm <= _LONGEST_NM else None
 
 
 def number(cell: str) -> float | None:

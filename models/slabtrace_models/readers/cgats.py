@@ -31,7 +31,7 @@ def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
             if (sets := keywords.pop("NUMBER_OF_SETS", None)) not in (None, len(rows)):
                 raise BadInput(f"NUMBER_OF_SETS is {sets:g}, but the data has {len(rows)} rows")
             stated = _NORMS.get(keywords.get("SPECTRAL_NORM") or 0)
-            spectra += read_table([header, *rows], scale or stated)
+            spectra += read_table([header, *rows], scale, stated)
         elif keyword in ("NUMBER_OF_SETS", "SPECTRAL_NORM") and values:
             keywords[keyword] = cells.number(values[0])
     return spectra

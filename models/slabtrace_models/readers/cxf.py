@@ -1,15 +1,21 @@
 """CxF3 (ISO 17972): XML whose objects hold spectra and refer to a specification for the grid."""
 
+from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
 from slabtrace_models.readers.scale import Scale, as_fractions
 from slabtrace_models.readers.spectrum import Found, NamedSpectrum
 
 _SPECULAR = {"Specular_Included": "SCI", "Specular_Excluded": "SCE"}
+
+
+class _Specification(NamedTuple):
+    start_nm: str
+    step_nm: str
+    specular: str | None
 
 
 def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
@@ -19,31 +25,35 @@ def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
         root = ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:
         raise BadInput(f"broken XML: {error}") from None
-    specifications = {one.get("Id"): one for one in root.iterfind(".//{*}ColorSpecification")}
+    specifications = dict(map(_specification, root.iterfind("*/*/{*}ColorSpecification")))
     found = [
         _spectrum(sample, values, specifications.get(values.get("ColorSpecification")))
         for sample in root.iterfind(".//{*}Object")
         for values in sample.iterfind("{*}ColorValues/{*}ReflectanceSpectrum")
     ]
-    # The standard asks for fractions, but some programs write percent.
-    as_standard = all(max(one.spectrum.reflectance) <= limits.MAX_REFLECTANCE for one in found)
-    return as_fractions(found, scale or (Scale.FRACTION if as_standard else None))
+    return as_fractions(found, scale, Scale.FRACTION)
 
 
-def _spectrum(sample: Element, values: Element, specification: Element | None) -> Found:
+def _specification(element: Element) -> tuple[str | None, _Specification]:
+    grid = next((one.attrib for one in element.iterfind(".//{*}WavelengthRange")), {})
+    specular = _SPECULAR.get(element.findtext(".//{*}SphereGeometry", "").strip())
+    start_nm, step_nm = grid.get("StartWL", ""), grid.get("Increment", "")
+    return element.get("Id"), _Specification(start_nm, step_nm, specular)
+
+
+def _spectrum(sample: Element, values: Element, specification: _Specification | None) -> Found:
     name = cells.text(sample.get("Name") or sample.get("Id", ""), "Name") or "spectrum"
     where = f"object {name!r}"
 
     def locate(band: int) -> str:
         return f"{where}, value {band + 1}"
 
-    if specification is None or (grid := specification.find(".//{*}WavelengthRange")) is None:
-        raise BadInput(f"{where} has no ColorSpecification with a WavelengthRange")
+    if specification is None:
+        raise BadInput(f"{where} refers to no ColorSpecification, so its wavelengths are unknown")
     start, step = cells.numbers(
-        [values.get("StartWL") or grid.get("StartWL", ""), grid.get("Increment", "")],
-        lambda index: f"{where}, {('StartWL', 'Increment')[index]}",
+        [values.get("StartWL") or specification.start_nm, specification.step_nm],
+        lambda index: f"{where}, WavelengthRange {('StartWL', 'Increment')[index]}",
     )
     reflectance = cells.numbers((values.text or "").split() or [""], locate)
     wavelengths_nm = [start + step * band for band in range(len(reflectance))]
-    specular = _SPECULAR.get(specification.findtext(".//{*}SphereGeometry", "").strip())
-    return Found(NamedSpectrum(name, wavelengths_nm, reflectance, specular), locate)
+    return Found(NamedSpectrum(name, wavelengths_nm, reflectance, specification.specular), locate)

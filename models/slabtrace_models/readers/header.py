@@ -10,6 +10,8 @@ from typing import NamedTuple
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
 
+Bands = list[tuple[float, int]]
+
 TITLE_ROWS = 200
 FEWEST_BANDS = 3
 
@@ -23,6 +25,7 @@ _FIELDS = {
     "wet": ("wet",),
 }
 _WAVELENGTHS_HEADING = re.compile(r"(wavelengths?|wl|lambda|λ)(nm)?|nm")
+_MISTYPED = re.compile(r"\d[\dOolI]{2}")
 
 
 class Row(NamedTuple):
@@ -38,7 +41,7 @@ class Row(NamedTuple):
 class Place(NamedTuple):
     """The header's index among the rows, and the column of wavelengths if spectra run down."""
 
-    index: int
+    row: int
     wavelength_column: int | None = None
 
 
@@ -50,7 +53,12 @@ def find_header(rows: Sequence[Row]) -> Place | None:
         for column, cell in enumerate(row.cells[:4]):
             if _WAVELENGTHS_HEADING.fullmatch(cells.heading(cell)):
                 below = {cells.wavelength_nm(lower.at(column)) for lower in head[index + 1 :]}
-                if len(below - {None}) >= max(most, FEWEST_BANDS):
+                if len(below - {None}) >= FEWEST_BANDS:
+                    if counts[index] >= FEWEST_BANDS:
+                        raise BadInput(
+                            f"row {row.number}: the wavelengths may be in this row or in column "
+                            f"{_letters(column)}; put a word before the samples' numbers"
+                        )
                     return Place(index, column)
     return Place(counts.index(most)) if most >= FEWEST_BANDS else None
 
@@ -60,17 +68,17 @@ class Header:
     """`bands` pairs each wavelength with its column, shortest first."""
 
     row: Row
-    bands: list[tuple[float, int]]
+    bands: Bands
     fields: dict[str, int]
     others: list[int]
 
     @classmethod
-    def of(cls, row: Row) -> "Header":
+    def of(cls, row: Row, below: Row) -> "Header":
         wavelengths = list(map(cells.wavelength_nm, row.cells))
         bands = sorted((nm, column) for column, nm in enumerate(wavelengths) if nm)
         others = [column for column, nm in enumerate(wavelengths) if not nm]
         header = cls(row, bands, {}, others)
-        header._check_bands()
+        header._check_bands(below)
         headings = list(map(cells.heading, row.cells))
         for field, names in _FIELDS.items():
             if name := next((name for name in names if name in headings), None):
@@ -83,15 +91,19 @@ class Header:
         title = cells.clean(self.row.at(column))[:40]
         return f"row {row.number}, column {_letters(column)}" + (f" {title!r}" if title else "")
 
-    def _check_bands(self) -> None:
+    def _check_bands(self, below: Row) -> None:
+        """A slip in a heading would otherwise drop its band in silence."""
         for (nm, _), (next_nm, column) in pairwise(self.bands):
             if nm == next_nm:
                 raise BadInput(f"{self.locate(self.row, column)}: {nm:g} nm stands twice")
         columns = [column for _, column in self.bands]
         first, last = min(columns), max(columns)
         for column in self.others:
-            if first < column < last and self.row.at(column).strip()[:1].isdigit():
-                raise BadInput(f"{self.locate(self.row, column)}: this is not a wavelength")
+            title = self.row.at(column).strip()
+            among = first < column < last and not title[:1].isalpha()
+            beside = column in (first - 1, last + 1) and _MISTYPED.match(title)
+            if (among or beside) and cells.number(below.at(column)) is not None:
+                raise BadInput(f"{self.locate(self.row, column)}: the heading is no wavelength")
 
 
 def _letters(column: int) -> str:

@@ -18,7 +18,7 @@ def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
         entries = _entries(block)
         if entries.get(f"{prefix}R"):
             found.append(_spectrum(entries, prefix, n))
-    return as_fractions(found, scale or Scale.PERCENT)
+    return as_fractions(found, scale, Scale.PERCENT)
 
 
 def _entries(block: str) -> dict[str, str]:

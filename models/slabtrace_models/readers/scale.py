@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from typing import NoReturn
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
@@ -21,11 +22,13 @@ class Scale(StrEnum):
     FRACTION = "fraction"
 
 
-def as_fractions(found: Sequence[Found], scale: Scale | None) -> list[NamedSpectrum]:
-    """The checked spectra. Without a `scale`, their values decide it."""
+def as_fractions(
+    found: Sequence[Found], scale: Scale | None, stated: Scale | None
+) -> list[NamedSpectrum]:
+    """The checked spectra. `scale` is the user's word, and `stated` the file's or its format's."""
     if not found:
         return []
-    scale = scale or _scale_of(found)
+    scale = scale or _scale_of(found, stated)
     full = 100 if scale is Scale.PERCENT else 1
     for one in found:
         spectrum = one.spectrum
@@ -40,21 +43,26 @@ def as_fractions(found: Sequence[Found], scale: Scale | None) -> list[NamedSpect
     return [one.spectrum for one in found]
 
 
-def _scale_of(found: Sequence[Found]) -> Scale:
+def _scale_of(found: Sequence[Found], stated: Scale | None) -> Scale:
     brightest, darkest = max(found, key=_peak), min(found, key=_peak)
-    if _peak(brightest) <= BRIGHTEST_FRACTION:
+    high, low = _cite(brightest, max), f"{_cite(darkest, max)}, the highest of its reading,"
+    too_dark = _peak(darkest) < DARKEST_PERCENT
+    if stated is Scale.PERCENT:
+        if too_dark and _peak(brightest) <= BRIGHTEST_FRACTION:
+            _refuse(f"the file should hold percent, but {low} looks like a fraction")
+        return Scale.PERCENT
+    if _peak(brightest) <= (limits.MAX_REFLECTANCE if stated else BRIGHTEST_FRACTION):
         return Scale.FRACTION
     if _peak(brightest) <= limits.MAX_REFLECTANCE:
-        doubt = f"{_cite(brightest, max)}, the highest value, may be a black stone or a glare"
-    elif not any(map(_is_percent, found)):
-        doubt = f"{_cite(brightest, max)} looks like percent, but the rest like fractions"
-    elif _peak(darkest) < DARKEST_PERCENT:
-        doubt = (
-            f"{_cite(brightest, max)} looks like percent, but {_cite(darkest, max)}, "
-            "the highest of its reading, like a fraction"
-        )
-    else:
-        return Scale.PERCENT
+        _refuse(f"{high}, the highest value, may be a black stone in percent or a glare")
+    if not any(map(_is_percent, found)):
+        _refuse(f"{high} looks like percent, but the rest like fractions")
+    if too_dark:
+        _refuse(f"{high} looks like percent, but {low} like a fraction")
+    return Scale.PERCENT
+
+
+def _refuse(doubt: str) -> NoReturn:
     raise BadInput(
         f"the scale is ambiguous: {doubt}. "
         "Correct the file, or give --scale percent or --scale fraction"

@@ -7,46 +7,50 @@ from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.names import name_key
 from slabtrace_models.readers import cells, spectramagic
-from slabtrace_models.readers.header import Header, Row, find_header
+from slabtrace_models.readers.header import FEWEST_BANDS, Bands, Header, Row, find_header
 from slabtrace_models.readers.scale import Scale, as_fractions
 from slabtrace_models.readers.spectrum import Found, NamedSpectrum
 
 _SAYS_PERCENT = re.compile(r"%R\b|\bR ?\(?%|reflectance\W{0,3}(in )?(%|percent)", re.IGNORECASE)
+_DECIMAL = re.compile(r"\d[.,]\d")
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 
 
-def gather(rows: Iterable[Row]) -> list[Row]:
-    """The rows that hold something, refused as soon as they pass the limit."""
-    kept, count = [], 0
-    for row in rows:
-        # A row costs as much memory as several cells, however few it has.
-        count += max(len(row.cells), 10)
-        if count > limits.MAX_TABLE_CELLS:
-            raise BadInput(f"the table is too large: the limit is {limits.MAX_TABLE_CELLS:,} cells")
+def gather(rows: Iterable[Row], limit: int = limits.MAX_TABLE_CELLS) -> list[Row]:
+    """The rows that hold something, refused as soon as they pass the limit on cells."""
+    kept: list[Row] = []
+    width = 10  # a row costs as much as this many cells, however few it has
+    for count, row in enumerate(rows, 1):
+        if count * (width := max(width, len(row.cells))) > limit:
+            raise BadInput(f"the table is too large: the limit is {limit:,} cells")
         if any(map(str.strip, row.cells)):
             kept.append(row)
     return kept
 
 
-def read_table(rows: Sequence[Row], scale: Scale | None) -> list[NamedSpectrum]:
+def read_table(
+    rows: Sequence[Row], scale: Scale | None, stated: Scale | None = None
+) -> list[NamedSpectrum]:
     """Empty where the rows have no wavelengths for a header."""
     if (place := find_header(rows)) is None:
         return []
-    head, body = rows[place.index], rows[place.index + 1 :]
-    body = [row for row in body if row.cells != head.cells and not _is_remark(row)]
-    if _says_percent(rows[: place.index + 1], body):
-        scale = scale or Scale.PERCENT
+    head = rows[place.row]
+    below = [row for row in rows[place.row + 1 :] if row.cells != head.cells]
+    if not (body := [row for row in below if not _is_remark(row)]):
+        return []
+    if _says_percent(rows[: place.row + 1], body[0]):
+        stated = Scale.PERCENT
     if place.wavelength_column is not None:
-        return as_fractions(list(_spectra_in_columns(head, body, place.wavelength_column)), scale)
-    header = Header.of(head)
-    filled = [band for band in header.bands if any(row.at(band[1]).strip() for row in body)]
-    measured = [(row, bands) for row in body if (bands := _measured(header, row, filled))]
-    found = [_spectrum_in_row(header, *pair, n) for n, pair in enumerate(measured, 1)]
-    spectra = [one.spectrum for one in found]
+        found = list(_spectra_in_columns(head, body, place.wavelength_column))
+        return as_fractions(found, scale, stated)
+    header = Header.of(head, body[0])
+    readings = list(_readings(header, below))
+    found = [_spectrum_in_row(header, *reading, n) for n, reading in enumerate(readings, 1)]
     if spectramagic.is_list(header):
-        spectramagic.mark_pairs(spectra, [row.at(0).strip() for row, _ in measured])
-        scale = scale or spectramagic.scale(header)
-    return [spectramagic.without_padding(spectrum) for spectrum in as_fractions(found, scale)]
+        numbers = [row.at(0).strip() for row, _ in readings]
+        spectramagic.mark_pairs([one.spectrum for one in found], numbers)
+        stated = stated or spectramagic.scale(header)
+    return list(map(spectramagic.without_padding, as_fractions(found, scale, stated)))
 
 
 def _is_remark(row: Row) -> bool:
@@ -54,33 +58,38 @@ def _is_remark(row: Row) -> bool:
     return cells.number(row.at(0)) is None and not any(map(str.strip, row.cells[1:]))
 
 
-def _says_percent(top: Sequence[Row], body: Sequence[Row]) -> bool:
+def _says_percent(top: Sequence[Row], first: Row) -> bool:
     titled = any(_SAYS_PERCENT.search(cell) for row in top for cell in row.cells)
     headed = any("%" in cell and cells.wavelength_nm(cell) for cell in top[-1].cells)
-    signs = [cell for row in body[:1] for cell in row.cells if cell.rstrip().endswith("%")]
-    return titled or headed or any(2 * len(signs) >= len(row.cells) for row in body[:1])
+    signs = sum(cell.rstrip().endswith("%") for cell in first.cells)
+    return titled or headed or signs >= min(FEWEST_BANDS, len(first.cells) - 1)
 
 
-def _measured(header: Header, row: Row, bands: list[tuple[float, int]]) -> list[tuple[float, int]]:
-    """The row's bands, without dashes at either end. Empty where the row is no reading."""
-    values = [row.at(column) for _, column in bands]
-    if not any(cell.strip("- ") for cell in values) or _is_summary(header, row):
-        return []
-    start, stop = 0, len(values)
-    while cells.is_dashes(values[start]):
-        start += 1
-    while cells.is_dashes(values[stop - 1]):
-        stop -= 1
-    return bands[start:stop]
+def _readings(header: Header, rows: Sequence[Row]) -> Iterator[tuple[Row, Bands]]:
+    """Each row that is a reading, with its bands: all but empty columns and dashes at its ends."""
+    bands = [band for band in header.bands if any(row.at(band[1]).strip() for row in rows)]
+    for row in rows:
+        values = [row.at(column) for _, column in bands]
+        if _is_remark(row) or not any(cell.strip("- ") for cell in values):
+            if len(_DECIMAL.findall(" ".join(row.cells))) >= len(header.bands):
+                raise BadInput(f"row {row.number}: its values are not in the header's columns")
+        elif not _is_summary(header, row):
+            start, stop = 0, len(values)
+            while cells.is_dashes(values[start]):
+                start += 1
+            while cells.is_dashes(values[stop - 1]):
+                stop -= 1
+            yield row, bands[start:stop]
 
 
 def _is_summary(header: Header, row: Row) -> bool:
-    """A spreadsheet's row of totals: that one word beside the numbers."""
-    words = [word for column in header.others if (word := name_key(row.at(column)))]
-    return len(words) == 1 and words[0].rstrip(":") in _SUMMARIES
+    """A spreadsheet's row of totals: that one word, beside numbers alone."""
+    others = (name_key(row.at(column)) for column in header.others)
+    words = [word.rstrip(":") for word in others if word[:1].isalpha()]
+    return len(words) == 1 and words[0] in _SUMMARIES
 
 
-def _spectrum_in_row(header: Header, row: Row, bands: list[tuple[float, int]], n: int) -> Found:
+def _spectrum_in_row(header: Header, row: Row, bands: Bands, n: int) -> Found:
     def locate(band: int) -> str:
         return header.locate(row, bands[band][1])
 
@@ -120,7 +129,7 @@ def _check_width(head: Row, row: Row) -> None:
     if any(cells.number(cell) is not None for cell in row.cells[width:]):
         raise BadInput(
             f"row {row.number} has {len(row.cells)} cells, but the header has {width} columns; "
-            "a name or a decimal comma that holds the separator needs quotes"
+            "each column needs a heading, and a cell that holds the separator needs quotes"
         )
 
 

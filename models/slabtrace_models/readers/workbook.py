@@ -32,7 +32,8 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            return {sheet.title: gather(_rows(sheet)) for sheet in sheets}
+            share = limits.MAX_TABLE_CELLS // max(1, len(sheets))
+            return {sheet.title: gather(_rows(sheet), share) for sheet in sheets}
     except BadInput:
         raise
     except Exception as error:  # a damaged workbook raises whatever its parser met

@@ -21,14 +21,14 @@ def identify(
 ) -> None:
     """Name the variety of each spectrum and image, with no server."""
     from slabtrace_models import identification, modelfile
-    from slabtrace_models.datasets import data_files
+    from slabtrace_models.datasets import data_files, shown
 
     model = modelfile.load(model_file)
     paths = [path for given in files for path in (data_files(given) if given.is_dir() else [given])]
     scored_files = each_readable(paths, lambda path: identification.score_file(model, path, scale))
     if together:
         everything = [scored for file in scored_files for _, scored in file]
-        _emit(", ".join(map(str, files)), identification.verdict_on(model, everything))
+        _emit(", ".join(map(shown, files)), identification.verdict_on(model, everything))
     else:
         for file in scored_files:
             for name, scored in file:
