@@ -1,0 +1,96 @@
+"""Runs a plant: Redis and Mosquitto, then the jobs."""
+
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from slabtrace import keys
+from slabtrace.client import Client
+from slabtrace.connection import reaching
+from slabtrace.errors import BadInput, Unavailable
+from slabtrace.plant import Plant
+from slabtrace.settings import Servers
+from slabtrace_app.servers import existing, folder, mosquitto, redis_server
+from slabtrace_app.servers.jobs import JOBS, Job
+from slabtrace_app.servers.network import require_free
+from slabtrace_app.servers.state import read_state, run_folder, sole_use
+from slabtrace_app.servers.supervisor import Supervisor
+
+ANY_PORTS = {"mqtt_port": 0, "redis_port": 0, "http_port": 0}
+
+
+def roster_file(plant: Plant, part: str = "server") -> Path:
+    return run_folder(plant) / f"{part}.json"
+
+
+@contextmanager
+def run_plant(
+    plant: Plant,
+    changes: folder.Changes,
+    *,
+    model_file: Path | None = None,
+    jobs: Sequence[Job] = JOBS,
+) -> Iterator[Servers]:
+    """Enters once the plant takes messages, and stops all of it on the way out.
+
+    `changes` sets fields of `Network`, which the plant remembers.
+    """
+    model = None
+    if model_file:
+        from slabtrace_app.servers import given_model  # loads the learning libraries
+
+        model = given_model.read_model(model_file)
+    folder.make_folder(plant)
+    with ExitStack() as stack:
+        for part in ("server", "mosquitto", "redis"):
+            stack.enter_context(sole_use(plant, part))
+        supervisor = stack.enter_context(Supervisor(roster_file(plant)))
+        network = folder.plan_network(plant, changes)
+        for server, (host, port) in network.listeners().items():
+            require_free(server, host, port)
+        existing.check_servers(network)
+        servers = folder.write_folder(plant, network)
+
+        if not network.redis_url:
+            supervisor.start(redis_server.child(plant))
+        if not network.mqtt_url:
+            supervisor.start(mosquitto.child(plant, network))
+            supervisor.wait_until(lambda: mosquitto.is_ready(network))
+        supervisor.wait_until(lambda: redis_server.is_ready(servers.redis_url))
+        client = stack.enter_context(Client(servers.redis_url))
+        with reaching():
+            # The last run's pulses would make the plant look ready before it is.
+            client.redis.delete(keys.PROCESSES)
+            if model:
+                given_model.make_live(plant, client.redis, model)
+
+        for job in jobs:
+            supervisor.start(job.child(plant))
+        supervisor.wait_until(lambda: not jobs or _lanes_are_subscribed(client))
+        if jobs and not network.mqtt_url:
+            # Saves the lanes' subscriptions, so that it queues for them even after a crash.
+            supervisor.send("mosquitto", signal.SIGUSR1)
+        yield servers
+
+
+def _lanes_are_subscribed(client: Client) -> bool:
+    try:
+        return client.health().ready
+    except Unavailable:
+        return False
+
+
+@contextmanager
+def run_server(plant: Plant, name: str) -> Iterator[None]:
+    """Runs "mosquitto" or "redis" alone, in a folder that `initialise` has set up."""
+    network = read_state(plant).network
+    server = {"mosquitto": "mqtt", "redis": "redis"}[name]
+    if server not in network.listeners():
+        raise BadInput(f"this plant runs no {name}: it was given the URL of an existing server")
+    with sole_use(plant, name), Supervisor(roster_file(plant, name)) as supervisor:
+        require_free(server, *network.listeners()[server])
+        child = redis_server.child(plant) if name == "redis" else mosquitto.child(plant, network)
+        supervisor.start(replace(child, log_file=None))
+        yield

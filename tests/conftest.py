@@ -1,0 +1,39 @@
+"""Fixtures with real servers. Each imports what it needs, so that other tests start fast."""
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def _shared_redis_url(tmp_path_factory):
+    from tests.support.plant import bare_servers
+
+    with bare_servers(tmp_path_factory.mktemp("redis")) as plant:
+        yield plant.servers().redis_url
+
+
+@pytest.fixture
+def redis_url(_shared_redis_url):
+    """An empty Redis with the plant's settings. The tests of one process take turns with it."""
+    from redis import Redis
+
+    with Redis.from_url(_shared_redis_url) as client:
+        client.flushall()
+    return _shared_redis_url
+
+
+@pytest.fixture
+def bare_plant(tmp_path):
+    """A `Plant` of the test's own, whose Mosquitto and Redis run, and none of its jobs."""
+    from tests.support.plant import bare_servers
+
+    with bare_servers(tmp_path / "bare plant") as plant:
+        yield plant
+
+
+@pytest.fixture
+def running_plant(tmp_path):
+    """A `RunningPlant` of the test's own, with no model."""
+    from tests.support.plant import RunningPlant
+
+    with RunningPlant(tmp_path / "running plant") as plant:
+        yield plant
