@@ -9,7 +9,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from slabtrace import keys
-from slabtrace.errors import BadInput, SlabtraceError, Unavailable
+from slabtrace.errors import BadInput, NewerFormat, Unavailable
 
 # redis-py types each reply as "a value or an awaitable", which no caller could use without a cast.
 Redis = Any
@@ -42,6 +42,6 @@ def reaching() -> Iterator[None]:
 
 def check_format(stored: bytes | None) -> None:
     if stored is not None and int(stored) > keys.FORMAT_VERSION:
-        raise SlabtraceError(
+        raise NewerFormat(
             f"this plant's records have format {int(stored)}, which needs a newer Slabtrace"
         )

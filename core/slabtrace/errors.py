@@ -25,5 +25,9 @@ class Unavailable(SlabtraceError):
     """A server cannot be reached now. Trying again later may work."""
 
 
+class NewerFormat(Unavailable):
+    """A later release wrote the plant's records. Messages wait until this one is upgraded."""
+
+
 class EventsExpired(SlabtraceError):
     """A reader resumed from an event that retention has already removed."""

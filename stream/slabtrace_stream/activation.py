@@ -64,10 +64,8 @@ class LiveModel:
         self._store = store
         self._model: Model | None = None
         self._refused: dict[str, float] = {}
-        self.up_to_date = True
 
-    def get(self) -> Model | None:
-        version = live_version(self._redis)
+    def get(self, version: str | None) -> Model | None:
         if version and version != self._version() and self._refused.get(version, 0) < time.time():
             try:
                 self._model = load(self._redis, self._store, version)
@@ -76,7 +74,6 @@ class LiveModel:
             except SlabtraceError as error:
                 _log.error("Refused model %s: %s", version, error)
                 self._refused[version] = time.time() + _RETRY_S
-        self.up_to_date = version == self._version()
         return self._model
 
     def _version(self) -> str | None:

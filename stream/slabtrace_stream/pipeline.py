@@ -12,8 +12,8 @@ from slabtrace.store import FileStore
 from slabtrace.verdicts import Score
 from slabtrace_models.model import Model
 from slabtrace_stream import rejects
-from slabtrace_stream.activation import LiveModel
-from slabtrace_stream.faults import KeepsCrashing, isolate, strike
+from slabtrace_stream.activation import LiveModel, live_version
+from slabtrace_stream.faults import isolate, strike
 from slabtrace_stream.ledger import Ledger
 from slabtrace_stream.scoring import colour_readings, leave_unscored, score_photo, score_readings
 
@@ -32,7 +32,7 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Loads the live model, so that the first message need not wait for it."""
-        self._live.get()
+        self._live.get(live_version(self._redis))
 
     def process(self, facts: Sequence[Fact]) -> None:
         """On return Redis has every fact: recorded, or set aside for replay.
@@ -53,8 +53,9 @@ class Pipeline:
     def catch_up(self) -> bool:
         """Judges some stale records again, as after a change of model. True if it got on."""
         slabs = self.ledger.stale(_STALE_AT_ONCE)
-        model = self._live.get() if slabs else None
-        if not slabs or not self._live.up_to_date:
+        version = live_version(self._redis) if slabs else None
+        model = self._live.get(version)
+        if not slabs or version != (model and model.version):
             return False
         outdated = self.ledger.outdated(slabs, model.version) if model else []
         # New frames wait while old ones are scored, so only a few are taken at a time.
@@ -67,26 +68,22 @@ class Pipeline:
         return sum(map(len, scores.values())) == len(outdated)
 
     def _record(self, facts: Sequence[Fact]) -> None:
-        model = self._live.get()
         colour_readings(facts)
-        if model:
-            score_readings(model, facts)
-        for fact in facts:
-            if model and isinstance(fact.message, Photo):
-                with strike(self._redis, fact.digest):
-                    score_photo(model, self._store, fact, fact.message)
-        self.ledger.record(facts)
+        self.ledger.record(facts, partial(self._score, facts))
+
+    def _score(self, facts: Sequence[Fact], version: str | None) -> None:
+        if model := self._live.get(version):
+            unscored = [f for f in facts if f.score is None or f.score.model != model.version]
+            score_readings(model, unscored)
+            for fact in unscored:
+                if isinstance(fact.message, Photo):
+                    with strike(self._redis, fact.digest):
+                        score_photo(model, self._store, fact, fact.message)
 
     def _rescore(self, model: Model, facts: list[Fact]) -> dict[str, dict[bytes, Score]]:
         scores: dict[str, dict[bytes, Score]] = defaultdict(dict)
-        score_readings(model, facts)
+        isolate(facts, partial(self._score, version=model.version), partial(leave_unscored, model))
         for fact in facts:
-            if isinstance(fact.message, Photo):
-                try:
-                    with strike(self._redis, fact.digest):
-                        score_photo(model, self._store, fact, fact.message)
-                except KeepsCrashing as error:
-                    leave_unscored(model, fact, error)
             assert isinstance(fact.message, Measurement)
             if fact.score and fact.score.model == model.version:
                 scores[fact.message.slab][fact.digest] = fact.score

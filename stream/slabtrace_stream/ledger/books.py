@@ -13,7 +13,8 @@ from slabtrace.facts import Fact
 from slabtrace.records import AnyEvent
 from slabtrace.verdicts import Score
 from slabtrace_models.card import Card
-from slabtrace_stream.ledger.transaction import Table, Transaction
+from slabtrace_stream.ledger.table import Table
+from slabtrace_stream.ledger.transaction import Transaction
 from slabtrace_stream.ledger.varieties import Varieties
 
 
@@ -75,7 +76,7 @@ class Books:
         version, model, catalogue = transaction.read(keys.PLANT, ["format", "model", "catalogue"])
         check_format(version)
         if version is None:
-            transaction.write("HSET", keys.PLANT, "format", keys.FORMAT_VERSION)
+            transaction.set(keys.PLANT, "format", b"%d" % keys.FORMAT_VERSION)
         self.model = model.decode() if model else None
         taught = cards[self.model].varieties if self.model else ()
         self.varieties = Varieties(transaction, catalogue_of(catalogue), tuple(taught))

@@ -7,7 +7,7 @@ from slabtrace.dossiers import Dossier
 from slabtrace.facts import Fact, Order
 from slabtrace.messages import Cut
 from slabtrace.records import Place
-from slabtrace_stream.ledger.transaction import Table
+from slabtrace_stream.ledger.table import Table
 
 
 class Claim(NamedTuple):

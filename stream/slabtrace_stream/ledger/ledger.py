@@ -15,24 +15,33 @@ from slabtrace_stream.ledger.books import Books, Cards
 from slabtrace_stream.ledger.family import Family
 from slabtrace_stream.ledger.filing import file_facts
 from slabtrace_stream.ledger.settle import settle
-from slabtrace_stream.ledger.transaction import Transaction, transact
+from slabtrace_stream.ledger.transaction import Guesses, Transaction, transact
 from slabtrace_stream.ledger.varieties import mark_stale
+
+# For a larger batch, doing it again would cost more than the reads that a guess saves.
+_FEW = 4
 
 
 class Ledger:
     def __init__(self, redis: Redis) -> None:
         self.redis = redis
         self._cards = Cards(redis)
+        self._guesses = Guesses(mostly_absent={keys.RECEIPTS})
 
-    def record(self, facts: Sequence[Fact]) -> None:
-        """Takes facts in. When it returns, Redis has them with all that follows from them."""
+    def record(self, facts: Sequence[Fact], score: Callable[[str | None], None]) -> None:
+        """Takes facts in. When it returns, Redis has them with all that follows from them.
+
+        `score` scores the facts with the model of the version given. It is called inside the
+        transaction, so that a change of model meanwhile has them scored again.
+        """
 
         def file(books: Books) -> None:
+            score(books.model)
             file_facts(books, facts)
             for fact in facts:
                 _note_place(books, getattr(fact.message, "slab", ""), fact.place)
 
-        self._change(file)
+        self._change(file, self._guesses if len(facts) <= _FEW else None)
 
     def place(self, slab: str, digest: bytes, place: Place | None) -> None:
         """Says where the grain of a slab's recorded photo was found."""
@@ -92,13 +101,13 @@ class Ledger:
 
         self._change(rescore)
 
-    def _change(self, edit: Callable[[Books], None]) -> None:
+    def _change(self, edit: Callable[[Books], None], guesses: Guesses | None = None) -> None:
         def work(transaction: Transaction) -> None:
             books = Books(transaction, self._cards)
             edit(books)
             settle(books)
 
-        transact(self.redis, work)
+        transact(self.redis, work, guesses)
 
 
 def _note_place(books: Books, piece: str, place: Place | None) -> None:

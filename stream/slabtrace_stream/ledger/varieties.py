@@ -9,7 +9,8 @@ from slabtrace import keys
 from slabtrace.catalogue import Catalogue
 from slabtrace.dossiers import Packer
 from slabtrace.names import name_key
-from slabtrace_stream.ledger.transaction import Table, Transaction
+from slabtrace_stream.ledger.table import Table
+from slabtrace_stream.ledger.transaction import Transaction
 
 
 class _Spelling(Struct, array_like=True):

@@ -1,0 +1,36 @@
+# Each target sets up all that it needs in .venv, with uv if it is on PATH and else with pip.
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(shell command -v uv)
+INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) \
+	--quiet --constraint deploy/constraints.txt --editable
+SOURCES := pyproject.toml deploy/constraints.txt
+
+.PHONY: demo test lint bench soak
+
+demo: .venv/product
+	$(BIN)/slabtrace demo $(ARGS)
+
+test: .venv/tools
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/tools
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+	"Slabtrace needs Python 3.11 or later: name one with make PYTHON=python3.12")'
+	$(if $(UV),$(UV) venv --quiet --python $(PYTHON) .venv,$(PYTHON) -m venv .venv)
+
+.venv/product: $(SOURCES) | $(BIN)/python
+	@echo "Installing Slabtrace in .venv"
+	$(INSTALL) .
+	touch $@
+
+.venv/tools: $(SOURCES) | $(BIN)/python
+	@echo "Installing Slabtrace and its test tools in .venv"
+	$(INSTALL) '.[dev]'
+	touch $@ .venv/product
