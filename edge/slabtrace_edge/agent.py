@@ -63,10 +63,16 @@ class Agent:
         )
 
     def __enter__(self) -> Self:
-        self._courier.start()
+        self.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self) -> None:
+        self._courier.start()
+
+    def close(self) -> None:
         """What is still waiting stays in the outbox for the next run."""
         self._courier.stop()
         self.outbox.close()

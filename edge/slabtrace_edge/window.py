@@ -46,7 +46,8 @@ class Window:
         self._turn = 0
         self._answered_turn = 0
         self._probes = 0
-        self._quiet_since = 0.0
+        self._quiet_since = self._answered_at = 0.0
+        self._gap_s = 0.0  # how long this server has lately taken from one answer to the next
 
     def __len__(self) -> int:
         return len(self._flights)
@@ -66,7 +67,8 @@ class Window:
 
     def sent(self, slip: Slip, sha256: str, now: float) -> None:
         if not self._flights:
-            self._quiet_since = now
+            self._quiet_since = self._answered_at = now
+            self._gap_s = 0
         earlier = self._flights.pop(slip.id, None)
         self._size += 0 if earlier else slip.size
         self._turn += 1
@@ -83,7 +85,10 @@ class Window:
             return None
         self._size -= flight.slip.size
         self._answered_turn = max(self._answered_turn, flight.turn)
-        self._probes, self._quiet_since = 0, now
+        if now > self._answered_at and not flight.repeats:
+            gap_s = min(now - self._answered_at, 2 * self.pace.longest_wait_s)
+            self._gap_s = max(gap_s, 0.8 * self._gap_s)
+        self._probes, self._quiet_since, self._answered_at = 0, now, now
         return flight.slip
 
     def still_writing(self, now: float) -> None:
@@ -98,7 +103,8 @@ class Window:
                 break
             if now - flight.sent_at >= self.pace.wait_s(flight.repeats):
                 lost.append(flight.slip)
-        if lost or not self._flights or now - self._quiet_since < self.pace.wait_s(self._probes):
+        patience_s = max(self.pace.wait_s(self._probes), 2 * self._gap_s)
+        if lost or not self._flights or now - self._quiet_since < patience_s:
             return lost
         self._probes, self._quiet_since = self._probes + 1, now
         return [next(reversed(self._flights.values())).slip]

@@ -1,9 +1,7 @@
 """The far end of a station's line: a real Mosquitto, and a subscriber whose acks a test steers."""
 
-import socket
 import subprocess
 import threading
-import time
 from collections import Counter
 from hashlib import sha256
 
@@ -14,7 +12,9 @@ from slabtrace.errors import BadMessage
 from slabtrace.messages import Ack, Refusal, Spectrum, stamp
 from slabtrace.mqtt import mqtt_client
 from slabtrace.settings import Broker
+from slabtrace_app.servers.network import free_port, is_listening
 from slabtrace_app.servers.programs import find_program
+from tests.support.waiting import wait_for
 
 GRID = [400.0 + 10 * band for band in range(31)]
 
@@ -23,27 +23,18 @@ def reading(slab="B-1"):
     return Spectrum(**stamp(), slab=slab, wavelengths_nm=GRID, reflectance=[0.3125] * 31)
 
 
-def eventually(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
-    return result
-
-
 class Mosquitto:
     """With Mosquitto's own defaults, and no saved state."""
 
     def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.login = Broker(host="127.0.0.1", port=probe.getsockname()[1])
+        self.login = Broker(host="127.0.0.1", port=free_port())
         self._file = folder / "mosquitto.conf"
 
     def start(self, *settings):
         lines = [f"listener {self.login.port} 127.0.0.1", "allow_anonymous true", *settings]
         self._file.write_text("\n".join([*lines, "set_tcp_nodelay true", "log_dest none", ""]))
         self._process = subprocess.Popen([find_program("mosquitto"), "-c", self._file])
-        eventually(self._listening)
+        wait_for(lambda: is_listening(self.login.host, self.login.port))
 
     def kill(self):
         self._process.kill()
@@ -52,10 +43,6 @@ class Mosquitto:
     def restart(self, *settings):
         self.kill()
         self.start(*settings)
-
-    def _listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex((self.login.host, self.login.port)) == 0
 
 
 class Receiver:

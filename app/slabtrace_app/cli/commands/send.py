@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from slabtrace.errors import BadInput
+from slabtrace_app.cli import context
+from slabtrace_app.cli.data_options import ScaleOption
+
+if TYPE_CHECKING:
+    from slabtrace_edge.oneoff import Sender
+
+app = typer.Typer()
+
+
+@app.command()
+def send(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Spectra and photos.")],
+    slab: Annotated[str, typer.Option(metavar="ID", help="The slab that they are of.")],
+    variety: Annotated[str | None, typer.Option(help="Also declare its variety.")] = None,
+    finish: Annotated[str | None, typer.Option(help="Such as polished or honed.")] = None,
+    wet: Annotated[bool, typer.Option("--wet", help="The face was wet.")] = False,
+    unlabelled: Annotated[
+        bool, typer.Option("--unlabelled", help="Look for the slab that this piece came from.")
+    ] = False,
+    mm_per_pixel: Annotated[float | None, typer.Option(help="The photos' scale.")] = None,
+    scale: ScaleOption = None,
+    station: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Send as this station.")
+    ] = None,
+    timeout: Annotated[
+        float, typer.Option(min=0.1, max=86_400, help="Give up after these seconds with no ack.")
+    ] = 30,
+) -> None:
+    """Publish spectra files and photos of one slab, and wait until the server has them."""
+    from slabtrace_edge import oneoff
+    from slabtrace_edge.measurements import Surface
+
+    surface = Surface(finish, wet, mm_per_pixel, unlabelled)
+    items = [oneoff.read_item(path, slab, surface, scale) for path in files]
+    if variety is not None:
+        items.insert(0, oneoff.label_item(slab, variety))
+    outcome = oneoff.deliver(_sender(station), items, timeout)
+    if outcome.earlier:
+        context.note(f"Also delivered, left from an earlier send: {outcome.earlier:,}")
+    for item in items:
+        ids = [message.id for message in item.messages if message.id not in outcome.refused]
+        if ids:
+            result = {"input": item.name, "slab": slab, "stored": ids}
+            context.emit(result, f"{item.name}: stored {len(ids):,} for {slab}")
+    if outcome.refused:
+        raise BadInput("the server rejected " + "\n".join(outcome.refused.values()))
+
+
+def _sender(station_file: Path | None) -> "Sender":
+    from slabtrace_edge.oneoff import Sender
+    from slabtrace_edge.settings import read_station
+
+    if station_file is None:
+        plant = context.plant()
+        return Sender("office", plant.servers().brokers["office"], None, plant.folder / "outboxes")
+    station = read_station(station_file)
+    return Sender(station.name, station.broker, station.stage, Path(f"{station.outbox}-send"))

@@ -1,0 +1,1 @@
+"""Spectrophotometers on a serial port. A new model is a driver and an entry in `drivers`."""
