@@ -1,0 +1,1 @@
+"""A stone's grain as a fingerprint: which photo shows this piece, and where."""

@@ -1,0 +1,66 @@
+"""Pairs of look-alike spots, and the placing on which most of them agree."""
+
+from typing import NamedTuple
+
+import faiss
+import numpy as np
+
+from slabtrace_models.fingerprints.prints import Print, unpack_marks
+from slabtrace_models.fingerprints.spots import Array, Spots
+
+_MAX_DISTANCE = 24
+_MOST_PAIRS = 300
+_MOST_LEADERS = 60
+
+
+class Pairs(NamedTuple):
+    """Spots on a piece and their partners on a photo, the most alike first."""
+
+    places: Array
+    poses: Array
+    partner_places: Array
+    partner_poses: Array
+
+    @classmethod
+    def between(cls, spots: Spots, print_: Print) -> "Pairs":
+        distances, partners = faiss.knn_hamming(Print.of(spots).codes(), print_.codes(), 2)
+        which, rank = np.nonzero((partners >= 0) & (distances <= _MAX_DISTANCE))
+        order = np.argsort(distances[which, rank], kind="stable")
+        which, marks = which[order], print_.marks[partners[which, rank][order]]
+        return cls(spots.places[which], spots.poses[which], *unpack_marks(marks))
+
+    def only(self, which: Array) -> "Pairs":
+        return Pairs(*(column[which] for column in self))
+
+    def agreeing(self) -> Array:
+        """The largest set of pairs, one for each spot, that share one turn, scale and shift."""
+        places, poses, partners, partner_poses = (column[:_MOST_PAIRS] for column in self)
+        if len(places) < 2:
+            return np.arange(len(places))
+        turns = partner_poses / poses
+        lead = np.s_[:_MOST_LEADERS, None]
+        span = (places - places[lead]) * turns[lead]
+        miss = abs(partners - partners[lead] - span)
+        agree = (miss < 0.25 * abs(span) + 2) & (abs(turns / turns[lead] - 1) < 0.4)
+        # One pair's own turn is rough; two far apart fix it well enough to test the others.
+        agree &= abs(span) > 2 * abs(partner_poses[lead])
+        first, second = np.nonzero(agree)
+        if not len(first):
+            return np.arange(1)
+        best = np.argsort(-agree.sum(axis=1)[first], kind="stable")[:_MOST_LEADERS]
+        first, second = first[best, None], second[best, None]
+        turn = (partners[second] - partners[first]) / (places[second] - places[first])
+        span = (places - places[first]) * turn
+        miss = abs(partners - partners[first] - span)
+        agree = (miss < 0.03 * abs(span) + 3) & (abs(turns / turn - 1) < 0.4)
+        found = np.flatnonzero(agree[agree.sum(axis=1).argmax()])
+        return found[np.unique(partners[found], return_index=True)[1]]
+
+    def placing(self) -> Array:
+        """The least-squares similarity from piece to photo, as a 3 x 3 matrix."""
+        here, there = self.places.mean(), self.partner_places.mean()
+        spread = self.places - here
+        turn = np.vdot(spread, self.partner_places - there) / np.vdot(spread, spread)
+        shift = there - turn * here
+        rows = [turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]
+        return np.array(rows, float)

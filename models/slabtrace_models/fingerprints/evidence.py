@@ -1,0 +1,193 @@
+"""Is it the same stone? Judged on every pixel of the two photos once they are laid together.
+
+Spots agree on a shared belt, label or watermark, and on the veins of the next slab in the block.
+Only the same stone also agrees between those, in its finest grain, all over the piece.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from slabtrace_models.fingerprints.edges import Edges, find_edges
+from slabtrace_models.fingerprints.overlay import (
+    Overlay,
+    area,
+    band,
+    corners,
+    levelled,
+    local_mean,
+    moved,
+)
+from slabtrace_models.fingerprints.spots import Array
+
+_MAX_SIDE = 900
+_MIN_AREA_PX = 40 * 40
+# In the fine band: the most that a camera's noise leaves, and the least that is texture.
+_NOISE = 0.42
+_TEXTURE = 0.6
+_FULL_FRAME = 0.88
+DEBUG = []
+
+
+class Fit(NamedTuple):
+    """A piece found on a photo. `outline` is the piece's stone, in the piece's own pixels."""
+
+    placing: Array
+    outline: Array
+    whole: bool
+    bounded: bool  # the outline is seen to be the stone's edge, or is the photo's
+    grain: float
+
+
+class Comparison:
+    def __init__(self, piece: Array, slab: Array, placing: Array) -> None:
+        self._piece, self._slab, self._placing = piece, slab, placing
+        self._overlay = overlay = Overlay.of(piece, slab, placing, _MAX_SIDE)
+        self._window = max(15, round(np.sqrt(overlay.piece.size) / 14)) | 1
+        self._fine = [band(image, 0.9, 1.8) for image in (overlay.piece, overlay.slab)]
+        a, b = self._levelled = [levelled(detail) for detail in self._fine]
+        aa, bb, ab = (local_mean(product, self._window) for product in (a * a, b * b, a * b))
+        likeness = ab / np.sqrt(aa * bb + 0.01)
+        shape = likeness.shape
+        self._overlap = _filled(moved(corners(slab.shape), np.linalg.inv(overlay.to_slab)), shape)
+        likeness[~self._overlap] = 0
+        # Faint stone agrees less than bold stone, so the bar follows the best of this piece.
+        bar = np.clip(0.55 * np.percentile(likeness[::4, ::4], 95), 0.2, 0.5)
+        self._agrees = _without_specks(likeness > bar, self._window)
+        textured = local_mean(abs(self._fine[0]), self._window) > _TEXTURE
+        self._clashes = self._overlap & textured & (likeness < 0.6 * bar)
+
+    def agrees_at(self, points: Array) -> Array:
+        x, y = moved(points, np.linalg.inv(self._overlay.to_piece)).astype(int).T
+        height, width = self._agrees.shape
+        return np.asarray(self._agrees[y.clip(0, height - 1), x.clip(0, width - 1)])
+
+    def fit(self) -> Fit | None:
+        contours, _ = cv2.findContours(
+            self._agrees.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+        )
+        if not contours:
+            DEBUG.append("nothing")
+            return None
+        hull = cv2.convexHull(np.vstack(contours)).reshape(-1, 2)
+        inside = _filled(hull, self._agrees.shape)
+        if area(hull) < _MIN_AREA_PX or not self._is_solid(inside):
+            return None
+        grain = self._grain(inside)
+        if grain is None:
+            return None
+        edges = find_edges(self._piece, self._slab, self._overlay, hull, self._window)
+        if not self._is_the_piece(inside, edges):
+            DEBUG.append(("edges", inside.mean().round(2), edges))
+            return None
+        outline = corners(self._piece.shape)
+        fills = bool(inside.mean() >= _FULL_FRAME)
+        if not fills and (edges.on_background or self._clashes[~inside].mean() > 0.5):
+            outline = moved(_simplified(hull), self._overlay.to_piece)
+        return Fit(self._placing, outline, edges.whole, fills or edges.on_background, grain)
+
+    def _is_solid(self, inside: Array) -> bool:
+        """A belt agrees round the stone, and a watermark along its strokes. Both leave holes."""
+        size = np.count_nonzero(inside)
+        agreeing, clashing = (
+            np.count_nonzero(inside & m) / size for m in (self._agrees, self._clashes)
+        )
+        DEBUG.append(
+            ("solid", round(size / inside.size, 2), round(agreeing, 2), round(clashing, 2))
+        )
+        if (
+            self._piece.shape == self._slab.shape
+            and self._only_shifted()
+            and _touches_frame(inside)
+        ):
+            # One camera may have seen one belt twice, so even a small stone on it must agree.
+            textured = local_mean(abs(self._fine[0]) + abs(self._fine[1]), 5) > 2 * _TEXTURE
+            differs = local_mean(abs(self._fine[0] - self._fine[1]), 5) > _TEXTURE
+            if _without_specks(inside & ~self._agrees & textured & differs, self._window).any():
+                return False
+        return bool(agreeing > 0.3 and clashing < min(0.25, agreeing / 2.5))
+
+    def _grain(self, inside: Array) -> float | None:
+        """How well the two agree away from veins and print, if that shows them to be one stone."""
+        pick = np.s_[::2, ::2]
+        loudness = local_mean(abs(self._fine[1]), 7)[pick]
+        usable = (inside & ~self._clashes & (self._overlay.piece < 250))[pick] & (loudness > 0.03)
+        if np.count_nonzero(usable) < 100:
+            return None
+        quiet = usable & (loudness <= np.median(loudness[usable]))
+        a, b = (detail[pick][quiet] for detail in self._levelled)
+        grain = float(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-9))
+        piece, slab = (detail[pick][quiet] for detail in self._fine)
+        slope = piece @ slab / (slab @ slab)
+        rest = np.median(abs(piece - slope * slab))
+        c, d = (band(cv2.pyrDown(i), 1.2, 3.5)[usable] for i in self._overlay[:2])
+        DEBUG.append(
+            (
+                "grain",
+                *np.round(
+                    [grain, grain * np.sqrt(len(a)), rest, slope / (c @ d / (d @ d))], 2
+                ).tolist(),
+            )
+        )
+        if grain > 0.72:
+            return grain
+        # On faint stone the camera's noise is allowed to spoil the agreement, and nothing else:
+        # little is left over, and the fine grain shows through as the coarse pattern does.
+        coarse_slope = c @ d / (d @ d + 1e-9)
+        only_noise = rest < _NOISE and slope > 0.5 * coarse_slope > 0
+        return grain if only_noise and grain > max(0.2, 10 / np.sqrt(len(a))) else None
+
+    def _is_the_piece(self, inside: Array, edges: Edges) -> bool:
+        """Whether what agrees is the piece, rather than a part of it or something beside it."""
+        share = inside.mean()
+        if share >= _FULL_FRAME:
+            return True
+        if edges.piece_goes_on or (not edges.on_background and share < 0.3):
+            return False
+        central = inside[inside.shape[0] // 2, inside.shape[1] // 2]
+        if self._only_shifted() and _touches_frame(inside):
+            return bool(central and not edges.shared)
+        if edges.shared:  # as a label's edge is, but a label is small and printed
+            on_slab = share * area(moved(corners(self._piece.shape), self._placing))
+            core = local_mean(inside.astype(np.float32), self._window) > 0.99
+            large = min(share, on_slab / self._slab.size) > 0.1
+            return bool(central and large and core.any()) and not _is_print(
+                self._overlay.slab[core]
+            )
+        return True
+
+    def _only_shifted(self) -> bool:
+        """The photos differ by a shift alone, as two of one belt do."""
+        frame = corners(self._piece.shape)
+        shifts = moved(frame, self._placing) - frame
+        return bool(np.ptp(shifts, axis=0).max() < 0.02 * max(self._piece.shape))
+
+
+def _filled(outline: Array, shape: tuple[int, ...]) -> Array:
+    mask = np.zeros(shape, np.uint8)
+    cv2.fillConvexPoly(mask, np.rint(outline.clip(-1e5, 1e5)).astype(np.int32), (1,))
+    return mask.view(bool)
+
+
+def _without_specks(mask: Array, side: int) -> Array:
+    kernel = np.ones((side * 2 // 3 | 1,) * 2, np.uint8)
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, kernel).view(bool)
+
+
+def _touches_frame(mask: Array) -> bool:
+    return bool(mask[[0, -1]].any() or mask[:, [0, -1]].any())
+
+
+def _is_print(greys: Array) -> bool:
+    """Ink on paper has two greys far apart, and little between them."""
+    low, high = np.percentile(greys, [3, 97])
+    between = abs(greys - (low + high) / 2) < (high - low) / 4
+    return bool(high - low > 80 and between.mean() < 0.25)
+
+
+def _simplified(hull: Array) -> Array:
+    box = cv2.boxPoints(cv2.minAreaRect(hull))
+    if area(hull) > 0.87 * area(box):
+        return box
+    return cv2.approxPolyDP(hull, 0.01 * cv2.arcLength(hull, True), True).reshape(-1, 2)

@@ -1,0 +1,102 @@
+"""From the photos that contain a piece to the one stone that it came from, or to none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from slabtrace.records import Place
+from slabtrace_models.fingerprints.evidence import Comparison, Fit
+from slabtrace_models.fingerprints.gallery import Gallery
+from slabtrace_models.fingerprints.overlay import moved, refine, scaling, zoom
+from slabtrace_models.fingerprints.prints import Face
+
+
+class Kinship:
+    """What is known of stones beside their photos. By itself: nothing."""
+
+    def descends(self, slab: str, ancestor: str) -> bool:
+        """Whether declared cuts lead from `ancestor` to `slab`."""
+        return False
+
+    def may_replace(self, slab: str, other: str) -> bool:
+        """Whether `slab` can be a new ID for `other`. Never true both ways."""
+        return False
+
+
+class _Candidate(NamedTuple):
+    slab: str
+    image: str
+    fit: Fit
+
+
+def locate(
+    gallery: Gallery,
+    piece: Face,
+    slabs_in: Callable[[str], Iterable[str]],
+    kinship: Kinship | None = None,
+    own: str | None = None,
+) -> Place | None:
+    """The smallest stone that contains the piece, if all others that do also contain that stone.
+
+    `slabs_in` says which stones a photo stands for, and `own` is the piece's ID if it has one.
+    """
+    kin = kinship or Kinship()
+
+    def strangers(image: str) -> list[str]:
+        return [
+            slab
+            for slab in slabs_in(image)
+            if own is None or not (slab == own or kin.descends(slab, own))
+        ]
+
+    by_slab = defaultdict(list)
+    for image, fit in sorted(gallery.fits(piece, lambda image: bool(strangers(image))).items()):
+        for slab in strangers(image):
+            by_slab[slab].append(_Candidate(slab, image, fit))
+
+    def view_size(candidate: _Candidate) -> tuple[bool, float]:
+        pixels = gallery.face(candidate.image).grey.size
+        return not candidate.fit.whole, pixels / zoom(candidate.fit.placing, piece.grey.shape) ** 2
+
+    # A stone's widest view counts: a close-up of a slab does not make the slab small.
+    candidates = [max(views, key=view_size) for _, views in sorted(by_slab.items())]
+    if own is not None:
+        candidates = [c for c in candidates if not c.fit.whole or kin.may_replace(own, c.slab)]
+    candidates.sort(key=view_size)
+    for rivals in (candidates, _best_fitting(candidates)):
+        for one in rivals:
+            if all(_comes_from(gallery, kin, one, other) for other in rivals if other is not one):
+                return _place(one, gallery.face(one.image))
+    return None
+
+
+def _best_fitting(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Without those that leave far more of the grain unexplained than the best does."""
+    least = min((1 - c.fit.grain for c in candidates), default=0)
+    return [c for c in candidates if 1 - c.fit.grain < max(2 * least, least + 0.1)]
+
+
+def _comes_from(gallery: Gallery, kin: Kinship, one: _Candidate, other: _Candidate) -> bool:
+    if kin.descends(one.slab, other.slab) or kin.descends(other.slab, one.slab):
+        return kin.descends(one.slab, other.slab)
+    if one.fit.whole and not other.fit.whole:
+        return True
+    inner, outer = gallery.face(one.image).grey, gallery.face(other.image).grey
+    through_piece = other.fit.placing @ np.linalg.inv(one.fit.placing)
+    anchors = moved((one.fit.outline + one.fit.outline.mean(axis=0)) / 2, one.fit.placing)
+    placing = refine(inner, outer, through_piece, anchors)
+    fit = None if placing is None else Comparison(inner, outer, placing).fit()
+    return (
+        fit is not None and fit.bounded and (not fit.whole or kin.may_replace(one.slab, other.slab))
+    )
+
+
+def _place(found: _Candidate, face: Face) -> Place:
+    to_original = scaling(face.reduction, face.reduction) @ found.fit.placing
+    outline = moved(found.fit.outline, to_original)
+    centre, *points = (
+        (x, y) for x, y in np.vstack([outline.mean(axis=0), outline]).round(1).tolist()
+    )
+    return Place(found.slab, found.image, centre, tuple(points), found.fit.whole)

@@ -1,0 +1,100 @@
+"""A photo as fingerprints see it, and its print: 16 bytes for each of its spots."""
+
+import struct
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from slabtrace.errors import BadInput
+from slabtrace_models import images
+from slabtrace_models.fingerprints.spots import Array, Spots, find_spots
+
+FORMAT_VERSION = 1
+KEY_BITS = 18
+MARK_BITS = 40
+
+_MAX_SIDE = 4096  # a mark has 12 bits for each of x and y
+_SIZE_STEPS_AN_OCTAVE = 24
+_HEADER = struct.Struct("<6sHI")
+_MAGIC = b"SLABFP"
+
+
+@dataclass(frozen=True)
+class Print:
+    """For each spot: the index's list for it, 64 bits to compare, and its packed place and pose."""
+
+    keys: Array
+    signatures: Array
+    marks: Array
+
+    @classmethod
+    def of(cls, spots: Spots) -> "Print":
+        signs = spots.terms > 0
+        x, y = (np.rint(part).astype(np.int64) for part in (spots.places.real, spots.places.imag))
+        size = np.rint(np.log2(abs(spots.poses)) * _SIZE_STEPS_AN_OCTAVE).astype(np.int64)
+        angle = np.rint(np.angle(spots.poses) * 128 / np.pi).astype(np.int64) & 255
+        return cls(
+            keys=signs[:, :KEY_BITS] @ (1 << np.arange(KEY_BITS)),
+            signatures=np.packbits(signs[:, KEY_BITS:], axis=1),
+            marks=x << 28 | y << 16 | size << 8 | angle,
+        )
+
+    @classmethod
+    def loads(cls, data: bytes) -> "Print":
+        if len(data) < _HEADER.size or not data.startswith(_MAGIC):
+            raise BadInput("not a fingerprint")
+        _, version, count = _HEADER.unpack_from(data)
+        if version != FORMAT_VERSION:
+            raise BadInput(f"the fingerprint has format {version}; this is {FORMAT_VERSION}")
+        if len(data) != _HEADER.size + 16 * count:
+            raise BadInput("the fingerprint is truncated or damaged")
+        packed = np.frombuffer(data, "<i8", count, _HEADER.size)
+        signatures = np.frombuffer(data, np.uint8, offset=_HEADER.size + 8 * count)
+        keys = packed >> MARK_BITS & (1 << KEY_BITS) - 1
+        return cls(keys, signatures.reshape(-1, 8), packed & (1 << MARK_BITS) - 1)
+
+    def dumps(self) -> bytes:
+        packed = (self.keys << MARK_BITS | self.marks).astype("<i8")
+        header = _HEADER.pack(_MAGIC, FORMAT_VERSION, len(self.keys))
+        return header + packed.tobytes() + self.signatures.tobytes()
+
+    def codes(self) -> Array:
+        """All of each spot's bits, 16 bytes a row."""
+        return np.hstack([self.signatures, self.keys.astype("<i8").view(np.uint8).reshape(-1, 8)])
+
+
+def unpack_marks(marks: Array) -> tuple[Array, Array]:
+    """Places and poses, as in `Spots`."""
+    places = (marks >> 28 & 4095) + 1j * (marks >> 16 & 4095)
+    sizes = 2 ** ((marks >> 8 & 255) / _SIZE_STEPS_AN_OCTAVE)
+    poses = sizes * np.exp(1j * np.pi / 128 * (marks & 255))
+    return places.astype(np.complex64), poses.astype(np.complex64)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A photo in grey. One pixel of it is `reduction` pixels of the original."""
+
+    grey: Array
+    reduction: float = 1.0
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Face":
+        rgb = images.decode_image(data, _MAX_SIDE)
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        reduced = max(grey.shape) == _MAX_SIDE
+        return cls(grey, max(images.check_image(data)[:2]) / _MAX_SIDE if reduced else 1.0)
+
+    @cached_property
+    def spots(self) -> Spots:
+        return find_spots(self.grey)
+
+    @cached_property
+    def eager_spots(self) -> Spots:
+        return find_spots(self.grey, eager=True)
+
+    @cached_property
+    def print(self) -> Print:
+        return Print.of(self.spots)

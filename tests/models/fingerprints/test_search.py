@@ -1,0 +1,131 @@
+import cv2
+import numpy as np
+import pytest
+
+from slabtrace_models.fingerprints.gallery import Gallery
+from slabtrace_models.fingerprints.parents import locate
+from slabtrace_models.fingerprints.prints import Face
+from tests.support.stones import (
+    cut,
+    on_belt,
+    shoot,
+    stone,
+    with_label,
+    with_ruler,
+    with_watermark,
+)
+
+SLAB = stone(0)
+CENTRE = (250, 140)
+
+
+def find(piece, /, **slabs):
+    faces = {name: Face.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())}
+    gallery = Gallery(faces.__getitem__, lambda name: faces[name].print)
+    for name, face in faces.items():
+        gallery.add(name, face.print)
+    return locate(gallery, Face.decode(shoot(piece, 99)), lambda name: [name])
+
+
+def assert_at(place, slab, centre, within=1.5):
+    assert place is not None
+    assert (place.slab, place.whole) == (slab, False)
+    assert place.centre == pytest.approx(centre, abs=within)
+
+
+@pytest.mark.parametrize(("degrees", "scale"), [(0, 1), (77, 0.6), (180, 1.3), (301, 4)])
+def test_a_piece_is_placed_at_any_angle_and_scale(degrees, scale):
+    place = find(cut(SLAB, CENTRE, (180, 120), degrees, scale), a=stone(1), b=SLAB, c=stone(2))
+    assert_at(place, "b", CENTRE)
+    assert cv2.contourArea(np.float32(place.outline)) == pytest.approx(180 * 120, rel=0.03)
+
+
+def test_a_piece_of_an_absent_slab_matches_nothing():
+    assert find(cut(SLAB, CENTRE), a=stone(1), b=stone(2)) is None
+
+
+def test_a_mirror_image_matches_nothing():
+    assert find(cut(SLAB, CENTRE)[:, ::-1], a=SLAB) is None
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (8, 300), (30, 30), (200, 200)])
+def test_tiny_and_blank_photos_match_nothing(shape):
+    blank = np.full(shape, 128, np.uint8)
+    assert find(blank, a=SLAB, b=blank) is None
+
+
+@pytest.mark.parametrize("grain", [2, 5, 22])
+def test_the_next_slab_of_the_block_is_never_the_parent(grain):
+    parent, neighbour = (stone(seed, block=1, grain=grain) for seed in (1, 2))
+    piece = cut(parent, CENTRE, (190, 190))
+    assert find(piece, neighbour=neighbour) is None
+    assert_at(find(piece, neighbour=neighbour, parent=parent), "parent", CENTRE)
+
+
+# For each: a slab's photo, a piece's photo, and how far the slab's pixels have moved.
+FIXTURES = {
+    "belt": (on_belt, lambda piece: on_belt(piece, degrees=20), (40, 40)),
+    "belt, piece square on": (on_belt, on_belt, (40, 40)),
+    "belt, piece to one side": (on_belt, lambda piece: on_belt(piece, shift=(130, 70)), (40, 40)),
+    "ruler": (with_ruler, lambda piece: with_ruler(on_belt(piece, (290, 420))), (0, 0)),
+    "label": (
+        lambda s: with_label(s, (10, 200)),
+        lambda piece: with_label(piece, (40, 60)),
+        (0, 0),
+    ),
+    "watermark": (with_watermark, with_watermark, (0, 0)),
+}
+
+
+@pytest.mark.parametrize("others", [1, 9])
+@pytest.mark.parametrize("name", FIXTURES)
+def test_what_all_photos_share_is_no_match_and_hides_none(name, others):
+    dress_slab, dress_piece, shift = FIXTURES[name]
+    slabs = {f"other{n}": dress_slab(stone(n + 1)) for n in range(others)}
+    piece = dress_piece(cut(SLAB, CENTRE, (190, 190), degrees=0))
+    assert find(piece, **slabs) is None
+    assert_at(find(piece, **slabs, parent=dress_slab(SLAB)), "parent", np.add(CENTRE, shift), 5)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (170, 110), (260, 0)])
+def test_two_small_pieces_on_one_belt_are_not_one(shift):
+    one, other = (on_belt(stone(seed, (110, 130)), shift=shift) for seed in (1, 2))
+    assert find(one, other=other) is None
+
+
+def test_two_slabs_that_fit_equally_give_no_match():
+    twin = stone(1, (340, 500))
+    twin[20:260, 130:370] = SLAB[20:260, 130:370]
+    piece = cut(SLAB, CENTRE)
+    assert find(piece, a=SLAB, b=SLAB) is None
+    assert find(piece, a=SLAB, b=twin) is None
+
+
+@pytest.mark.parametrize("dress", [np.asarray, on_belt])
+def test_the_parent_is_the_smallest_stone_that_contains_the_piece(dress):
+    half = dress(SLAB[:, 160:])
+    piece = cut(SLAB, (290, 150), (130, 130))
+    assert find(piece, slab=dress(SLAB), half=half).slab == "half"
+
+
+@pytest.mark.parametrize("dress", [np.asarray, on_belt])
+@pytest.mark.parametrize("width", [150, 330])
+def test_a_stone_is_not_found_on_a_piece_cut_from_it(dress, width):
+    assert find(dress(SLAB), child=dress(SLAB[20:280, 40 : 40 + width])) is None
+
+
+@pytest.mark.parametrize("dress", [np.asarray, on_belt])
+def test_a_piece_that_reaches_past_a_stone_is_not_from_it(dress):
+    assert find(dress(SLAB[:, 100:]), sibling=dress(SLAB[:, :320])) is None
+
+
+def test_all_of_a_stone_is_that_stone():
+    piece = SLAB[40:240, 100:330]
+    assert find(np.rot90(piece), piece=piece, slab=SLAB).whole
+    again = find(on_belt(piece, degrees=40), piece=on_belt(piece), slab=on_belt(SLAB))
+    assert (again.slab, again.whole) == ("piece", True)
+
+
+def test_a_small_piece_is_placed_in_a_large_scans_own_pixels():
+    scan = stone(3, (500, 5000))
+    assert_at(find(cut(scan, (4321, 250)), scan=scan), "scan", (4321, 250))
