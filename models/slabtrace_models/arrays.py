@@ -16,9 +16,9 @@ def log_softmax(logits: Floats) -> Floats:
     return logs
 
 
-def squared_distances(rows: Floats, others: Floats) -> Floats:
-    """[len(rows), len(others)], by one matrix product."""
-    squares: Floats = rows @ (-2 * others.T)
-    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
-    squares += np.einsum("ij,ij->i", others, others)
-    return np.maximum(squares, 0, out=squares)
+def squared_distances(rows: Floats, others: Floats, plus: float = 0.0) -> Floats:
+    """[len(rows), len(others)], by one matrix product, with `plus` added."""
+    squares: Floats = (-2 * rows) @ others.T
+    squares += np.vecdot(rows, rows)[:, None] + plus
+    squares += np.vecdot(others, others)
+    return np.abs(squares, out=squares)  # Rounding can take a zero just below.

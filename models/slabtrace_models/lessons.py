@@ -15,8 +15,9 @@ from slabtrace_models.heads import ImageRanker, fit_image_ranker
 from slabtrace_models.novelty import fit_gauge
 from slabtrace_models.samples import Curve, Example, Picture
 from slabtrace_models.spectra.grid import common_grid, onto
-from slabtrace_models.spectra.machines import SpectralRanker, logarithm
+from slabtrace_models.spectra.machines import SpectralRanker
 from slabtrace_models.spectra.methods import spectral_method
+from slabtrace_models.spectra.views import logarithm
 from slabtrace_models.vision.method import BlankFrame
 from slabtrace_models.vision.methods import image_method
 
@@ -85,7 +86,7 @@ class SpectraLesson(Lesson):
 
     def fit(self, rows: Ints, labels: Ints) -> SpectralRanker:
         reflectance = self.features[rows]
-        machine = self.classifier.fit(reflectance, labels).machine_
+        machine = self.classifier.fit(reflectance, labels, self.specimens[rows]).machine_
         return SpectralRanker(machine, fit_gauge(logarithm(reflectance), labels))
 
 

@@ -35,7 +35,10 @@ def fit_gauge(features: Floats, labels: Ints, shrinkage: float = 0.01) -> Gauge:
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:
-    return np.stack([features[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+    """Every label from zero to the highest must occur."""
+    counts = np.bincount(labels)
+    sums = np.add.reduceat(features[np.argsort(labels, kind="stable")], np.cumsum(counts) - counts)
+    return np.asarray(sums / counts[:, None])
 
 
 def whitening(deviations: Floats, shrinkage: float, floor: float = 0.0) -> Floats:

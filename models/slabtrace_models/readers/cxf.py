@@ -4,6 +4,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
 from slabtrace_models.readers.scale import Scale, as_fractions
@@ -19,6 +20,8 @@ class _Specification(NamedTuple):
 
 
 def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
+    if text.count("<") > limits.MAX_XML_TAGS:
+        raise BadInput(f"the XML is too large: the limit is {limits.MAX_XML_TAGS:,} tags")
     if "<!ENTITY" in text:
         raise BadInput("the XML declares entities, which CxF never does")
     try:

@@ -43,12 +43,14 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
 def _check_unpacked_size(data: bytes) -> None:
     """zipfile unpacks no more than a member declares, so the declared sizes bound the work."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    if size > (limit := limits.MAX_SPECTRA_FILE_BYTES):
-        raise BadInput(
-            f"the workbook is too large: it unpacks to {size:,} bytes, and the limit is {limit:,}; "
-            "save it as CSV"
-        )
+        members = archive.infolist()
+        if sum(member.file_size for member in members) > limits.MAX_SPECTRA_FILE_BYTES:
+            excess = f"{limits.MAX_SPECTRA_FILE_BYTES // limits.MEGABYTE} MB"
+        elif sum(archive.read(member).count(b"<") for member in members) > limits.MAX_XML_TAGS:
+            excess = f"{limits.MAX_XML_TAGS:,} XML tags"
+        else:
+            return
+    raise BadInput(f"the workbook is too large: it unpacks to over {excess}; save it as CSV")
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

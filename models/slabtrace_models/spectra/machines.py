@@ -8,12 +8,10 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.arrays import Floats, Ints, squared_distances
 from slabtrace_models.novelty import Gauge
 from slabtrace_models.spectra.kernels import Kernel
-
-# Keeps the logarithm of a black stone's noise from swamping its signal.
-LOG_OFFSET = 0.02
+from slabtrace_models.spectra.views import Views, logarithm
 
 
 class Affine(Struct, frozen=True, tag=True):
@@ -73,14 +71,28 @@ class PairwiseSVM(Struct, frozen=True, tag=True, dict=True):
         return self.biases + np.diag(np.full(len(self.biases), np.inf))
 
 
-class OnLogs(Struct, frozen=True, tag=True):
-    machine: Affine
+class Member(Struct, frozen=True):
+    views: tuple[str, ...]
+    embed: Affine
+    centres: Floats
+    vote: Affine
+
+    def __call__(self, views: Views) -> Floats:
+        return self.vote(closeness(self.embed(views.joined(self.views)), self.centres))
+
+
+class Committee(Struct, frozen=True, tag=True):
+    binning: Floats | None
+    members: list[Member]
 
     def __call__(self, rows: Floats) -> Floats:
-        return self.machine(logarithm(rows))
+        views = Views(rows if self.binning is None else rows @ self.binning)
+        votes = np.mean([member(views) for member in self.members], axis=0)
+        # Votes are like probabilities, but may be negative: this is their logarithm, softened.
+        return np.asarray(np.arcsinh(votes / 0.15))
 
 
-Machine = Affine | ClassNumber | PairwiseSVM | OnLogs
+Machine = Affine | ClassNumber | PairwiseSVM | Committee
 
 
 class SpectralRanker(Struct, frozen=True):
@@ -91,5 +103,9 @@ class SpectralRanker(Struct, frozen=True):
         return self.machine(reflectance), self.gauge.novelty(logarithm(reflectance))
 
 
-def logarithm(reflectance: Floats) -> Floats:
-    return np.log(np.maximum(reflectance, 0) + LOG_OFFSET)
+def closeness(rows: Floats, centres: Floats) -> Floats:
+    """The kernel 1 / (1 + distance), with its peak rounded so that rounding errors stay small."""
+    values = squared_distances(rows, centres, plus=1e-6)
+    np.sqrt(values, out=values)
+    values += 1
+    return np.reciprocal(values, out=values)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from slabtrace.errors import BadInput
 from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.spectra.auto import Discriminant
+from slabtrace_models.spectra.auto import choose_committee
 from slabtrace_models.spectra.grid import Grid
 from slabtrace_models.spectra.kernels import KernelName
 from slabtrace_models.spectra.paper import (
@@ -37,7 +37,7 @@ def _regression(coding: Literal["number", "columns"], grid: Grid, *_: object) ->
 
 
 METHODS: dict[str, Method] = {
-    "auto": lambda *_: Discriminant(),
+    "auto": lambda _, *data: choose_committee(*data),
     "puk-svm": partial(_svm, "puk", "fourier"),
     "puk-svm-bspline": partial(_svm, "puk", "bspline"),
     "gaussian-svm": partial(_svm, "gaussian", "fourier"),

@@ -22,11 +22,12 @@ MAX_ITERATIONS = 200_000
 class SpectralClassifier(ClassifierMixin, BaseEstimator):
     """Subclasses give `_machine`."""
 
-    def fit(self, X: Floats, y: Any) -> Self:
+    def fit(self, X: Floats, y: Any, groups: Any = None) -> Self:
         X = np.asarray(X, dtype=float)
         self.n_features_in_ = X.shape[1]
         self.classes_, labels = np.unique(y, return_inverse=True)
-        self.machine_ = self._machine(X, labels)
+        specimens = np.arange(len(X)) if groups is None else np.asarray(groups)
+        self.machine_ = self._machine(X, labels, specimens)
         return self
 
     def decision_function(self, X: Floats) -> Floats:
@@ -36,7 +37,7 @@ class SpectralClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Floats) -> Any:
         return self.classes_[self.machine_(np.asarray(X)).argmax(axis=1)]
 
-    def _machine(self, X: Floats, labels: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
         raise NotImplementedError
 
 
@@ -55,7 +56,7 @@ class FunctionalLinearRegression(SpectralClassifier):
         self.smoother = smoother
         self.coding = coding
 
-    def _machine(self, X: Floats, labels: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
         embed, classes = embedding(self.smoother, X), len(self.classes_)
         targets = labels[:, None] if self.coding == "number" else np.eye(classes)[labels]
         mean = targets.mean(axis=0)
@@ -84,7 +85,7 @@ class FunctionalSVM(SpectralClassifier):
         self.sigma = sigma
         self.omega = omega
 
-    def _machine(self, X: Floats, labels: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
         embed, kernel = embedding(self.smoother, X), Kernel(self.kernel, self.sigma, self.omega)
         curves = embed(X)
         svc = solve_svm(kernel(curves, curves), labels, self.C)

@@ -95,10 +95,18 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         read_spectra(tmp_path / "big.csv")
 
 
-def test_a_workbook_that_unpacks_past_the_limit_is_refused():
+def test_xml_with_too_many_tags_is_refused():
+    with pytest.raises(BadInput, match="the XML is too large"):
+        held("<a>" * (limits.MAX_XML_TAGS + 1))
+
+
+@pytest.mark.parametrize(
+    ("filler", "count"), [(b" ", limits.MAX_SPECTRA_FILE_BYTES), (b"<a/>", limits.MAX_XML_TAGS)]
+)
+def test_a_workbook_that_unpacks_past_a_limit_is_refused(filler, count):
     file = io.BytesIO(workbook(plain_rows()))
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("xl/padding.xml", bytes(limits.MAX_SPECTRA_FILE_BYTES))
+        archive.writestr("xl/padding.xml", filler * count)
     with pytest.raises(BadInput, match="unpacks to"):
         parse_spectra(file.getvalue(), "f")
 

@@ -58,7 +58,7 @@ def compare(
     from slabtrace_models.vision.comparison import tables
     from slabtrace_models.vision.comparison.choice import chosen_methods
     from slabtrace_models.vision.comparison.plot import plot, plot_format
-    from slabtrace_models.vision.comparison.run import score_method
+    from slabtrace_models.vision.comparison.run import Result, score_method
     from slabtrace_models.vision.rocks.families import stated_families
 
     names = chosen_methods(methods or [], features or [], classifiers or [], search)
@@ -73,7 +73,8 @@ def compare(
     families = stated_families(family or [], varieties)
     for note in dataset.notes + test_set.notes + protocol.notes:
         context.note(f"Note: {note}")
-    width, results = max(map(len, names)), []
+    width = max(map(len, names))
+    results: list[Result] = []
     for name in names:
         with progress_bar() as progress:
             result = score_method(name, protocol, families, progress)

@@ -57,7 +57,12 @@ def evaluate(
 
     with progress_bar() as progress:
         evaluation = run.evaluate(protocol, methods or ["auto"], progress)
-    page = render_report(evaluation, ", ".join(path.resolve().name for path in data), notes)
+    title = _names(data) + (f", tested on {_names(test)}" if test else "")
+    page = render_report(evaluation, title, notes)
     write_durably(report, page.encode(errors="replace"), mode=0o644)
     result, text = summarise(evaluation)
     context.emit(result | {"report": str(report)}, f"{text}\nReport: {report}")
+
+
+def _names(paths: list[Path]) -> str:
+    return ", ".join(path.resolve().name for path in paths)

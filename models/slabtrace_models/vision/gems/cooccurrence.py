@@ -23,7 +23,7 @@ _PAIRS = {
 def cooccurrence(stone: Stone, angle_deg: int = 0) -> Floats:
     """The symmetric 256 x 256 matrix of neighbouring grey levels, summing to 1."""
     here, there = _PAIRS[angle_deg]
-    both = stone.mask[here] & stone.mask[there]
+    both = np.minimum(stone.mask[here], stone.mask[there])
     if not both.any():
         return np.outer(_LEVELS == 0, _LEVELS == 0).astype(np.float64)
     pair = [stone.grey[here], stone.grey[there]]
@@ -45,8 +45,8 @@ def haralick_measures(matrix: Floats) -> Floats:
     """f1 to f13 of a symmetric co-occurrence matrix, with entropies in bits."""
     levels = np.arange(len(matrix))
     marginal = matrix.sum(axis=0)
-    sums = np.bincount(np.add.outer(levels, levels).ravel(), matrix.ravel())
-    gaps = np.bincount(abs(np.subtract.outer(levels, levels)).ravel(), matrix.ravel())
+    sums = _shares_by(np.add.outer(levels, levels), matrix)
+    gaps = _shares_by(abs(np.subtract.outer(levels, levels)), matrix)
     mean, variance = _moments(marginal)
     entropy, marginal_entropy = _entropy_bits(matrix), _entropy_bits(marginal)
     shared_bits = max(2 * marginal_entropy - entropy, 0)  # the neighbours' mutual information
@@ -66,6 +66,10 @@ def haralick_measures(matrix: Floats) -> Floats:
             np.sqrt(1 - np.exp(-2 * shared_bits)),
         ]
     )
+
+
+def _shares_by(values: NDArray[np.intp], matrix: Floats) -> Floats:
+    return np.asarray(np.bincount(values.ravel(), matrix.ravel()), np.float64)
 
 
 def _moments(shares: Floats) -> tuple[float, float]:

@@ -31,7 +31,7 @@ def lbp_codes(grey: NDArray[np.uint8], points: int, radius: int) -> NDArray[np.u
         if previous is not None:
             changes += bit ^ previous
         previous = bit
-    return np.maximum(ones, (changes > 2).view(np.uint8) * np.uint8(points + 1))
+    return np.asarray(np.maximum(ones, (changes > 2).view(np.uint8) * np.uint8(points + 1)))
 
 
 @cache

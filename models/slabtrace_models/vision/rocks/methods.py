@@ -1,6 +1,8 @@
 """The rock paper's methods by name."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from slabtrace_models.vision.method import ImageMethod
 from slabtrace_models.vision.rocks.dictionaries import ClassDictionaries, sampled_patches
@@ -14,7 +16,7 @@ NAMES = (
 MAX_SIDE_PX = 2048
 
 # The variants of a rule share its features, so comparing them extracts each photo once.
-_RULES = {
+_RULES: dict[str, tuple[Callable[..., Any], Callable[..., Any]]] = {
     "rock-paper": (partial(error_signature, trials=2, tolerance=0.003), NearestSignature),
     "rock-paper-full": (partial(error_signature, trials=10, tolerance=0), NearestSignature),
     "rock-dictionary": (sampled_patches, ClassDictionaries),

@@ -26,7 +26,7 @@ _NEIGHBOURS = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 def variant_patches(rgb: Rgb) -> dict[str, NDArray[np.float32]]:
     """For each variant, 1,024 patches as rows."""
-    square = central_square(rgb).astype(np.float32) / 255
+    square = _zero_to_one(central_square(rgb))
     grey = np.asarray(cv2.cvtColor(square, cv2.COLOR_RGB2GRAY), np.float32)
     planes = {
         "dct": low_pass(grey)[None],
@@ -76,7 +76,11 @@ def albpcsf(rgb: Planes, transform: Callable[[Planes], Planes]) -> Planes:
     for bit, (row, column) in enumerate(_NEIGHBOURS):
         brighter = value[row : row + height, column : column + width] >= centres
         codes += brighter.view(np.uint8) * np.uint8(1 << bit)
-    return codes / np.float32(255)
+    return _zero_to_one(codes)
+
+
+def _zero_to_one(levels: NDArray[np.uint8]) -> Planes:
+    return np.asarray(levels / np.float32(255), np.float32)
 
 
 @cache
