@@ -104,7 +104,7 @@ def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: flo
     if strangers is None or not len(own):
         return unknown
     foreign = np.sort(strangers.strangeness[strangers.confidence >= sure])
-    limits = np.linspace(min(np.quantile(own, 0.85), unknown), unknown, 101)
+    limits = np.linspace(min(float(np.quantile(own, 0.85)), unknown), unknown, 101)
     lost = 1 - np.searchsorted(own, limits, "right") / len(own)
     passed = np.searchsorted(foreign, limits, "right") / len(strangers.labels)
     cost = lost + passed

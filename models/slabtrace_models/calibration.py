@@ -36,7 +36,7 @@ def calibrate(known: Looks, strangers: Looks | None) -> tuple[Scale, Calibration
     low, centre, high = np.quantile(known.novelty, [0.1, 0.5, 0.9]).tolist()
     spread = max((high - low) / 2.56, 1e-9)
     scale = Scale(fit_sharpness(known.scores, known.labels), centre, spread)
-    single, foreign = _trials(known, scale), strangers and _trials(strangers, scale)
+    single, foreign = _trials(known, scale), _trials(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
     bars = [fit_bars(1, single, foreign)]

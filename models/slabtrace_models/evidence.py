@@ -34,7 +34,7 @@ class Scale(Struct, frozen=True):
         strangeness = (novelty - self.usual_novelty) / self.novelty_spread
         np.minimum(np.maximum(strangeness, -MAX_STRANGENESS), MAX_STRANGENESS, out=rows[:, -2])
         # Rounding down leaves only the best variety at zero, however close the second is.
-        return np.floor(rows * STEPS).astype(WORD)
+        return np.asarray(np.floor(rows * STEPS), WORD)
 
 
 def tag(condition: int, specular: str | None) -> int:

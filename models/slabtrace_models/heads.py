@@ -49,7 +49,7 @@ class Head:
     def scores(self, features: Floats) -> Floats:
         if not hasattr(self.estimator, "decision_function"):
             # A forest gives exact zeros, which mean "under one tree in a hundred", not "never".
-            return np.log(np.asarray(self.estimator.predict_proba(features), dtype=float) + 0.01)
+            return np.asarray(np.log(self.estimator.predict_proba(features) + 0.01), dtype=float)
         scores = np.asarray(self.estimator.decision_function(features), dtype=float)
         return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
 

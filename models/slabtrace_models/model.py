@@ -114,7 +114,7 @@ class Model:
         self, part: SpectraPart | FramesPart, features: Floats, tags: list[int | str]
     ) -> list[Score]:
         """`tags` holds, for each row, its evidence tag or the reason for no score."""
-        finite = np.isfinite(features).all(axis=1)
+        finite = np.asarray(np.isfinite(features).all(axis=1))
         if not finite.all():
             features = np.where(finite[:, None], features, 0)
             reason = "the measurement holds a value that is not a finite number"

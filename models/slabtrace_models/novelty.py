@@ -19,7 +19,7 @@ class Gauge(Struct, frozen=True):
     def novelty(self, features: Floats) -> Floats:
         """The log of the squared distance."""
         white = _whiten(features - self.centre, self.whitener)
-        return np.log(squared_distances(white, self.means).min(axis=1) + 1e-3)
+        return np.asarray(np.log(squared_distances(white, self.means).min(axis=1) + 1e-3))
 
 
 def fit_gauge(features: Floats, labels: Ints, shrinkage: float = 0.01) -> Gauge:

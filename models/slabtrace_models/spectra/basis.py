@@ -57,4 +57,4 @@ def gram_root(basis: Basis, derivative: int = 0) -> Floats:
     nodes, weights = np.polynomial.legendre.leggauss(10)
     t = (np.arange(pieces)[:, None] + (nodes + 1) / 2).ravel() / pieces
     weighted = basis.at(t, derivative) * np.sqrt(np.tile(weights, pieces) / (2 * pieces))[:, None]
-    return np.linalg.qr(weighted, mode="r")
+    return np.asarray(np.linalg.qr(weighted, mode="r"))

@@ -29,7 +29,7 @@ class ClassNumber(Struct, frozen=True, tag=True):
     classes: int
 
     def __call__(self, rows: Floats) -> Floats:
-        return -np.abs(self.line(rows) - np.arange(self.classes))
+        return np.asarray(-np.abs(self.line(rows) - np.arange(self.classes)))
 
 
 class PairwiseSVM(Struct, frozen=True, tag=True, dict=True):
