@@ -13,12 +13,16 @@ app = typer.Typer()
 
 class Format(StrEnum):
     jsonl = "jsonl"
+    csv = "csv"
+    epcis = "epcis"
 
 
 @app.command()
 def export(format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.jsonl) -> None:
-    """Write every record to standard output."""
-    import msgspec
+    """Write every record to standard output; for EPCIS, every event."""
+    from slabtrace_app.exports import FORMATS
 
-    for record in context.client().records():
-        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+    client = context.client()
+    client.health()  # so that a plant that is down leaves no half a file
+    for text in FORMATS[format].write(client):
+        sys.stdout.buffer.write(text.encode())
