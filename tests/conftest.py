@@ -1,5 +1,7 @@
 """Fixtures with real servers. Each imports what it needs, so that other tests start fast."""
 
+import os
+
 import pytest
 
 
@@ -37,3 +39,20 @@ def running_plant(tmp_path):
 
     with RunningPlant(tmp_path / "running plant") as plant:
         yield plant
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+def _fail_if_skipped_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"CI runs every test, and this one was skipped: {report.longrepr}"
+    return report

@@ -85,7 +85,9 @@ def test_restart_does_not_undo_a_retraining(tmp_path):
     given, retrained, newer = files = [tmp_path / name for name in "abc"]
     for seed, file in enumerate(files):
         seeds = range(seed, seed + 3)
-        taught = examples(["Silver Grey", "Ember Red"], seeds, 3, slab_photos=0, piece_photos=0)
+        taught = examples(
+            ["Silver Grey", "Ember Red"], seeds, readings=3, slab_photos=0, piece_photos=0
+        )
         modelfile.save(train(list(taught)), file)
 
     def live_after_start(model_file, then_activate=None):
