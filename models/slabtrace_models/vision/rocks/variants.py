@@ -57,8 +57,9 @@ def low_pass(plane: Planes) -> Planes:
 
 def gabor_energy(plane: Planes) -> Planes:
     """The mean magnitude of the Gabor bank's responses."""
+    # cv2.magnitude's last bit depends on where an array lies in memory, which would flip patterns.
     magnitudes = [
-        cv2.magnitude(cv2.filter2D(plane, -1, even), cv2.filter2D(plane, -1, odd))
+        np.sqrt(cv2.filter2D(plane, -1, even) ** 2 + cv2.filter2D(plane, -1, odd) ** 2)
         for even, odd in _gabor_bank()
     ]
     return np.asarray(np.mean(magnitudes, axis=0), np.float32)
