@@ -9,12 +9,14 @@ from typing import Self
 
 import msgspec
 
-from slabtrace import keys, streams
+from slabtrace import keys, learning, streams
 from slabtrace.connection import check_format, connect, reaching
 from slabtrace.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
 from slabtrace.errors import NotFound
+from slabtrace.facts import standing
 from slabtrace.health import Health, Pulse, StationHealth
-from slabtrace.messages import Status
+from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
+from slabtrace.messages import Decide, Status
 from slabtrace.plant import Plant
 from slabtrace.record_hash import from_hash
 from slabtrace.records import AnyEvent, Container, Record, Rejected
@@ -120,6 +122,27 @@ class Client:
             for entry in streams.follow(self.redis, keys.EVENTS, after, forever=follow):
                 yield event_of(entry)
 
+    def models(self) -> list[ModelInfo]:
+        """Every model that the plant keeps, newest first."""
+        with reaching():
+            return learning.read_models(self.redis)
+
+    def last_retraining(self) -> Retraining | None:
+        with reaching():
+            return learning.read_last_retraining(self.redis)
+
+    def doubts(self) -> list[DoubtedLabel]:
+        """The labels that the last retraining doubted, less those corrected or decided since."""
+        with reaching():
+            doubts = {doubt.slab: doubt for doubt in learning.read_doubts(self.redis)}
+        dossiers = self.dossiers_of(list(doubts))
+        return [doubts[d.id] for d in dossiers if _is_open(doubts[d.id], d)]
+
+    def drifts(self) -> list[StationDrift]:
+        """The stations that are out of step with the others now."""
+        with reaching():
+            return learning.read_drifts(self.redis)
+
     def rejected(self, start: int = 0, count: int = 100) -> list[Rejected]:
         """Messages that were set aside, newest first."""
         with reaching():
@@ -153,6 +176,12 @@ def event_of(entry: streams.Entry) -> AnyEvent:
     event: AnyEvent = _EVENT.decode(entry[1])
     event.event_id = entry[0]
     return event
+
+
+def _is_open(doubt: DoubtedLabel, dossier: Dossier) -> bool:
+    facts = standing(dossier.facts)
+    decided = any(isinstance(fact.message, Decide) for fact in facts)
+    return not decided and any(fact.taught == doubt.variety for fact in facts)
 
 
 def _listed(id: str | None) -> list[str]:

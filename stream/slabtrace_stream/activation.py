@@ -2,12 +2,15 @@
 
 import logging
 import time
+from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 
 from slabtrace import keys
 from slabtrace.connection import Redis
 from slabtrace.errors import NotFound, SlabtraceError, Unavailable
+from slabtrace.learning import MODEL_NOTES, ModelNote
 from slabtrace.records import ModelChanged
 from slabtrace.store import FileStore
 from slabtrace_models import modelfile
@@ -20,12 +23,14 @@ _RETRY_S = 30
 _log = logging.getLogger(__name__)
 
 
-def register(redis: Redis, store: FileStore, data: bytes) -> str:
+def register(redis: Redis, store: FileStore, data: bytes, note: ModelNote | None = None) -> str:
     """Checks a model file and keeps it, without making it live. Gives its version."""
     model = modelfile.loads(data)
     with redis.pipeline() as pipe:
         pipe.hset(keys.MODEL_FILES, model.version, store.put(data))
         pipe.hset(keys.MODEL_CARDS, model.version, msgspec.json.encode(model.card))
+        stored = msgspec.json.encode(note or ModelNote(added=datetime.now(UTC)))
+        pipe.hsetnx(MODEL_NOTES, model.version, stored)
         pipe.execute()
     return model.version
 
@@ -33,22 +38,39 @@ def register(redis: Redis, store: FileStore, data: bytes) -> str:
 def load(redis: Redis, store: FileStore, version: str) -> Model:
     name = redis.hget(keys.MODEL_FILES, version)
     if name is None:
-        raise NotFound(f"the plant has no model {version!r}")
+        raise NotFound(f"the plant has no model {version!r:.60}")
     return modelfile.loads(store.get(name.decode()))
 
 
 def activate(redis: Redis, store: FileStore, data: bytes) -> str:
     """Makes a model file live, and queues all stock to be judged again. Gives its version."""
     version = register(redis, store, data)
-
-    def swap(transaction: Transaction) -> None:
-        if transaction.read(keys.PLANT, ["model"])[0] != version.encode():
-            transaction.write("HSET", keys.PLANT, "model", version)
-            mark_stale(transaction, keys.IN_STOCK)
-            announce(transaction, ModelChanged(model=version))
-
-    transact(redis, swap)
+    transact(redis, partial(_swap, version))
     return version
+
+
+def use(redis: Redis, store: FileStore, version: str) -> None:
+    """Makes a kept model live. One whose file is damaged is refused, and the running one stays."""
+    load(redis, store, version)
+    transact(redis, partial(_swap, version))
+
+
+def promote(redis: Redis, version: str, running: str | None) -> bool:
+    """Makes a kept model live, unless the one that it was tested against has been replaced."""
+
+    def swap_if_unchanged(transaction: Transaction) -> None:
+        if transaction.read(keys.PLANT, ["model"])[0] == (running and running.encode()):
+            _swap(version, transaction)
+
+    transact(redis, swap_if_unchanged)
+    return live_version(redis) == version
+
+
+def _swap(version: str, transaction: Transaction) -> None:
+    if transaction.read(keys.PLANT, ["model"])[0] != version.encode():
+        transaction.write("HSET", keys.PLANT, "model", version)
+        mark_stale(transaction, keys.IN_STOCK)
+        announce(transaction, ModelChanged(model=version))
 
 
 def live_version(redis: Redis) -> str | None:
