@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -17,6 +18,14 @@ Redis = Any
 LINK_ERRORS = (redis.ConnectionError, redis.TimeoutError)
 
 
+class _Packer:
+    """redis-py looks at each argument in Python first, which was a third of a message's cost."""
+
+    @staticmethod
+    def pack(command: str, *arguments: str | bytes | float) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *arguments))]
+
+
 def connect(url: str, timeout_s: float = 10) -> Redis:
     """A pool that connects at first use. A command is sent again once, on a new connection."""
     try:
@@ -26,6 +35,7 @@ def connect(url: str, timeout_s: float = 10) -> Redis:
             socket_timeout=timeout_s,
             socket_connect_timeout=timeout_s,
             retry=Retry(NoBackoff(), 1),
+            command_packer=_Packer,
         )
     except ValueError as error:
         raise BadInput(f"not a Redis URL: {error}") from None

@@ -8,6 +8,7 @@ import zstandard
 from msgspec import Struct
 
 from slabtrace.facts import Fact
+from slabtrace.phrasebook import PHRASEBOOK
 from slabtrace.records import Container, Lab, Record
 from slabtrace.verdicts import Score
 
@@ -62,8 +63,9 @@ def with_retractions(facts: list[Fact]) -> list[Fact]:
 
 class _Zstd(threading.local):
     def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
+        phrases = zstandard.ZstdCompressionDict(PHRASEBOOK, zstandard.DICT_TYPE_RAWCONTENT)
+        self.compress = zstandard.ZstdCompressor(level=1, dict_data=phrases).compress
+        self.decompress = zstandard.ZstdDecompressor(dict_data=phrases).decompress
 
 
 _zstd = _Zstd()

@@ -27,6 +27,8 @@ from slabtrace.verdicts import Score
 
 Order = tuple[datetime, str, str, bytes]
 
+_STEPS = 10_000
+
 
 class Reading(Measurement, kw_only=True, tag="spectrum"):
     """A spectrum with its curve packed as 32-bit floats, which no instrument outdoes."""
@@ -53,6 +55,11 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
             grid=array("f", spectrum.wavelengths_nm).tobytes(),
             values=array("f", spectrum.reflectance).tobytes(),
         )
+
+    @property
+    def packing(self) -> tuple[str, int]:
+        """The array type code of `values`, and what to divide them by."""
+        return ("f", 1) if len(self.values) == len(self.grid) else ("h", _STEPS)
 
     @property
     def wavelengths_nm(self) -> list[float]:
