@@ -31,7 +31,10 @@ _STEPS = 10_000
 
 
 class Reading(Measurement, kw_only=True, tag="spectrum"):
-    """A spectrum with its curve packed as 32-bit floats, which no instrument outdoes."""
+    """A spectrum with its curve packed as 32-bit floats, which no instrument outdoes.
+
+    Most report ten-thousandths. Where that loses nothing, they are packed so, in half the room.
+    """
 
     kind = "spectrum"
 
@@ -53,7 +56,7 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
             wet=spectrum.wet,
             specular=None if spectrum.specular is None else str(spectrum.specular),
             grid=array("f", spectrum.wavelengths_nm).tobytes(),
-            values=array("f", spectrum.reflectance).tobytes(),
+            values=_pack(spectrum.reflectance),
         )
 
     @property
@@ -67,7 +70,17 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
 
     @property
     def reflectance(self) -> list[float]:
-        return _unpack(self.values)
+        code, divisor = self.packing
+        return (
+            _unpack(self.values) if code == "f" else [n / divisor for n in array(code, self.values)]
+        )
+
+
+def _pack(reflectance: list[float]) -> bytes:
+    floats = array("f", reflectance)
+    steps = [round(value * _STEPS) for value in reflectance]
+    exact = array("f", [step / _STEPS for step in steps]) == floats
+    return (array("h", steps) if exact else floats).tobytes()
 
 
 def _unpack(packed: bytes) -> list[float]:

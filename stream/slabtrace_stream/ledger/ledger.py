@@ -43,10 +43,21 @@ class Ledger:
 
         self._change(file, self._guesses if len(facts) <= _FEW else None)
 
-    def place(self, slab: str, digest: bytes, place: Place | None) -> None:
-        """Says where the grain of a slab's recorded photo was found."""
+    def place(
+        self,
+        slab: str,
+        digest: bytes,
+        place: Place | None,
+        only_if: Callable[[Transaction], bool] | None = None,
+    ) -> None:
+        """Says where the grain of a slab's recorded photo was found.
+
+        `only_if` is asked inside the transaction, so that it can fence off a racing search.
+        """
 
         def amend(books: Books) -> None:
+            if only_if and not only_if(books.transaction):
+                return
             for fact in books.slabs[slab].facts:
                 if fact.digest == digest:
                     books.slabs.edit(slab)
