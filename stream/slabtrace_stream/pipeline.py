@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from slabtrace.connection import Redis
 from slabtrace.facts import Fact, Photo
@@ -14,8 +15,13 @@ from slabtrace_models.model import Model
 from slabtrace_stream import rejects
 from slabtrace_stream.activation import LiveModel, live_version
 from slabtrace_stream.faults import isolate, strike
+from slabtrace_stream.fingerprints.chores import note_cuts_and_retractions
+from slabtrace_stream.fingerprints.journal import JOURNAL
 from slabtrace_stream.ledger import Ledger
 from slabtrace_stream.scoring import colour_readings, leave_unscored, score_photo, score_readings
+
+if TYPE_CHECKING:
+    from slabtrace_stream.fingerprints.matcher import Matcher
 
 _STALE_AT_ONCE = 100
 _PHOTOS_AT_ONCE = 8
@@ -51,7 +57,22 @@ class Pipeline:
                 yield entry
 
     def catch_up(self) -> bool:
-        """Judges some stale records again, as after a change of model. True if it got on."""
+        """Does a little of the work that waits, and gives True if it got on. For the frames lane.
+
+        Fingerprint searches wait after a cut, a retraction or a restart. Records wait to be judged
+        again after a change of model.
+        """
+        searched = bool(self._redis.exists(JOURNAL)) and self._matcher.catch_up()
+        return self._judge_stale() or searched
+
+    @cached_property
+    def _matcher(self) -> "Matcher":
+        """A process that sees no frame never loads the fingerprints."""
+        from slabtrace_stream.fingerprints.matcher import Matcher
+
+        return Matcher(self._redis, self._store, self.ledger)
+
+    def _judge_stale(self) -> bool:
         slabs = self.ledger.stale(_STALE_AT_ONCE)
         version = live_version(self._redis) if slabs else None
         model = self._live.get(version)
@@ -70,6 +91,9 @@ class Pipeline:
     def _record(self, facts: Sequence[Fact]) -> None:
         colour_readings(facts)
         self.ledger.record(facts, partial(self._score, facts))
+        note_cuts_and_retractions(self._redis, facts)
+        if frames := [fact for fact in facts if isinstance(fact.message, Photo)]:
+            self._matcher.take(frames)
 
     def _score(self, facts: Sequence[Fact], version: str | None) -> None:
         if model := self._live.get(version):

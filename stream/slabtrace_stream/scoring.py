@@ -1,39 +1,26 @@
 """Gives measurements their colour and their scores."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slabtrace.errors import Unavailable
-from slabtrace.facts import Fact, Photo, Reading
+from slabtrace.facts import Fact, Photo
 from slabtrace.store import FileStore
 from slabtrace.verdicts import Score
 from slabtrace_models.colorimetry import lab
 from slabtrace_models.model import Model
 from slabtrace_models.samples import Curve, Picture
+from slabtrace_stream.curves import by_grid
 from slabtrace_stream.faults import isolate
 
 _log = logging.getLogger(__name__)
-_Group = tuple[list[tuple[Fact, Reading]], list[float], NDArray[np.float64]]
-
-
-def _by_grid(facts: Sequence[Fact]) -> Iterator[_Group]:
-    """The readings that share a grid, with that grid and their reflectances as one matrix."""
-    groups: dict[bytes, list[tuple[Fact, Reading]]] = defaultdict(list)
-    for fact in facts:
-        if isinstance(fact.message, Reading):
-            groups[fact.message.grid].append((fact, fact.message))
-    for group in groups.values():
-        values = np.frombuffer(b"".join([reading.values for _, reading in group]), np.float32)
-        yield group, group[0][1].wavelengths_nm, values.reshape(len(group), -1).astype(np.float64)
 
 
 def colour_readings(facts: Sequence[Fact]) -> None:
-    for group, grid, rows in _by_grid(facts):
+    for group, grid, rows in by_grid(facts):
         if (colours := lab(grid, rows)) is not None:
             hundredths = np.rint(colours * 100).astype(int).tolist()
             for (fact, _), colour in zip(group, hundredths, strict=True):
@@ -42,7 +29,7 @@ def colour_readings(facts: Sequence[Fact]) -> None:
 
 def score_readings(model: Model, facts: Sequence[Fact]) -> None:
     def score(some: Sequence[Fact]) -> None:
-        for group, grid, rows in _by_grid(some):
+        for group, grid, rows in by_grid(some):
             curves = [
                 Curve(grid, row, reading.specular, reading.finish, reading.wet)
                 for (_, reading), row in zip(group, rows, strict=True)

@@ -9,7 +9,7 @@ from slabtrace_models.fingerprints.overlay import Overlay, moved
 from slabtrace_models.fingerprints.spots import Array
 
 _STOPS = 48
-_PATCH = np.stack(np.mgrid[-3:4, -3:4], axis=-1).reshape(-1, 2) / 10
+_PATCH = (np.indices((7, 7)).reshape(2, -1).T - 3) / 10
 
 
 class Edges(NamedTuple):
@@ -60,4 +60,5 @@ def _appearance(photo: Array, patches: Array) -> Array:
     """Shade and contrast, each in units of the least change that is an edge."""
     xy = patches.astype(np.float32)
     greys = cv2.remap(photo, xy, None, cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
-    return np.c_[np.log(greys.mean(axis=1) + 15) / 0.25, np.log(greys.std(axis=1) + 1.5) / 0.7]
+    shade, contrast = np.log(greys.mean(axis=1) + 15), np.log(greys.std(axis=1) + 1.5)
+    return np.column_stack([shade / 0.25, contrast / 0.7])

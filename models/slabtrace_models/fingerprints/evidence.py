@@ -27,7 +27,6 @@ _MIN_AREA_PX = 40 * 40
 _NOISE = 0.42
 _TEXTURE = 0.6
 _FULL_FRAME = 0.88
-DEBUG = []
 
 
 class Fit(NamedTuple):
@@ -68,7 +67,6 @@ class Comparison:
             self._agrees.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
         if not contours:
-            DEBUG.append("nothing")
             return None
         hull = cv2.convexHull(np.vstack(contours)).reshape(-1, 2)
         inside = _filled(hull, self._agrees.shape)
@@ -79,7 +77,6 @@ class Comparison:
             return None
         edges = find_edges(self._piece, self._slab, self._overlay, hull, self._window)
         if not self._is_the_piece(inside, edges):
-            DEBUG.append(("edges", inside.mean().round(2), edges))
             return None
         outline = corners(self._piece.shape)
         fills = bool(inside.mean() >= _FULL_FRAME)
@@ -92,9 +89,6 @@ class Comparison:
         size = np.count_nonzero(inside)
         agreeing, clashing = (
             np.count_nonzero(inside & m) / size for m in (self._agrees, self._clashes)
-        )
-        DEBUG.append(
-            ("solid", round(size / inside.size, 2), round(agreeing, 2), round(clashing, 2))
         )
         if (
             self._piece.shape == self._slab.shape
@@ -118,20 +112,12 @@ class Comparison:
         quiet = usable & (loudness <= np.median(loudness[usable]))
         a, b = (detail[pick][quiet] for detail in self._levelled)
         grain = float(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-9))
+        if grain > 0.72:
+            return grain
         piece, slab = (detail[pick][quiet] for detail in self._fine)
         slope = piece @ slab / (slab @ slab)
         rest = np.median(abs(piece - slope * slab))
         c, d = (band(cv2.pyrDown(i), 1.2, 3.5)[usable] for i in self._overlay[:2])
-        DEBUG.append(
-            (
-                "grain",
-                *np.round(
-                    [grain, grain * np.sqrt(len(a)), rest, slope / (c @ d / (d @ d))], 2
-                ).tolist(),
-            )
-        )
-        if grain > 0.72:
-            return grain
         # On faint stone the camera's noise is allowed to spoil the agreement, and nothing else:
         # little is left over, and the fine grain shows through as the coarse pattern does.
         coarse_slope = c @ d / (d @ d + 1e-9)

@@ -1,11 +1,13 @@
 """The photos that a piece may have come from, and the search among them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from slabtrace.errors import NotFound
 from slabtrace_models.fingerprints.consensus import Pairs
 from slabtrace_models.fingerprints.evidence import Comparison, Fit
 from slabtrace_models.fingerprints.index import SpotIndex
@@ -34,7 +36,10 @@ _EFFORTS = (
 
 
 class Gallery:
-    """Holds only the indexes. Photos and prints are fetched by name when a piece is checked."""
+    """Holds only the indexes. Photos and prints are fetched by name when a piece is checked.
+
+    One for which that raises NotFound is passed over.
+    """
 
     def __init__(self, face: Callable[[str], Face], print_: Callable[[str], Print]) -> None:
         self.face = lru_cache(_FACES_KEPT)(face)
@@ -51,7 +56,7 @@ class Gallery:
     def fits(self, piece: Face, wanted: Callable[[str], bool]) -> dict[str, Fit]:
         """Every `wanted` photo that surely contains the piece."""
         found: dict[str, Fit] = {}
-        for effort in _EFFORTS:
+        for number, effort in enumerate(_EFFORTS, 1):
             ranked = self._photos.shortlist(effort.spots(piece), effort.photos)
             compared = 0
             for agreeing, image in sorted(ranked, key=lambda entry: -entry[0]):
@@ -60,25 +65,39 @@ class Gallery:
                     break
                 if wanted(image):
                     compared += 1
-                    if fit := self._fit(piece, effort.spots(piece), image):
+                    if fit := self._fit(piece, image, _EFFORTS[:number]):
                         found[image] = fit
             if found:
                 break
         return found
 
-    def pieces_on(self, slab: Face, image: str, wanted: Callable[[str], bool]) -> Iterator[str]:
+    def pieces_on(self, image: str, wanted: Callable[[str], bool]) -> Iterator[str]:
         """The `wanted` pieces that the photo `image` contains: the search the other way round."""
         misses = 0
-        for agreeing, name in self._pieces.shortlist(slab.spots, _MOST_PIECES_A_SLAB):
-            if agreeing >= 3 and wanted(name) and self._contains(image, self.face(name)):
+        if not self._pieces:
+            return
+        for agreeing, name in self._pieces.shortlist(self.face(image).spots, _MOST_PIECES_A_SLAB):
+            if not wanted(name):
+                continue
+            if agreeing >= 3 and self._contains(image, name):
                 yield name
             elif (misses := misses + 1) == _MOST_COMPARED:
                 return
 
-    def _contains(self, image: str, piece: Face) -> bool:
-        return any(self._fit(piece, effort.spots(piece), image) for effort in _EFFORTS)
+    def _contains(self, image: str, piece: str) -> bool:
+        with suppress(NotFound):
+            return self._fit(self.face(piece), image, _EFFORTS) is not None
+        return False
 
-    def _fit(self, piece: Face, spots: Spots, image: str) -> Fit | None:
+    def _fit(self, piece: Face, image: str, efforts: Sequence[_Effort]) -> Fit | None:
+        """Always from the least effort up, so that a fit does not rest on how it was come by."""
+        with suppress(NotFound):
+            for effort in efforts:
+                if fit := self._fit_by(effort.spots(piece), piece, image):
+                    return fit
+        return None
+
+    def _fit_by(self, spots: Spots, piece: Face, image: str) -> Fit | None:
         """Tries the likeliest placings in turn, since the first may be the belt's."""
         pairs = Pairs.between(spots, self._print(image))
         for _ in range(_PLACINGS_A_PHOTO):
@@ -100,4 +119,4 @@ class Gallery:
 
 
 def _points(pairs: Pairs) -> Array:
-    return np.c_[pairs.places.real, pairs.places.imag]
+    return np.column_stack([pairs.places.real, pairs.places.imag])

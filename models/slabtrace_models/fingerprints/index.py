@@ -6,6 +6,7 @@ time however many photos there are.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import faiss
 import numpy as np
@@ -27,11 +28,14 @@ _FLIPS = _FLIPS[np.argsort(_FLIPS @ (2 + np.arange(_DOUBTFUL_BITS)), kind="stabl
 class SpotIndex:
     def __init__(self) -> None:
         # The lists are always named by us, so the quantizer stays empty.
-        self._index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(64), 64, 1 << KEY_BITS)
+        self._index: Any = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(64), 64, 1 << KEY_BITS)
         self._images: list[str] = []
         self._index.is_trained = True
         self._index.nprobe = len(_FLIPS)
         self._index.max_codes = _MOST_READ_A_SPOT
+
+    def __len__(self) -> int:
+        return len(self._images)
 
     def add(self, image: str, print_: Print) -> None:
         """An entry's ID is the photo's number and the spot's mark, so nothing else is kept."""
@@ -43,7 +47,7 @@ class SpotIndex:
 
     def shortlist(self, spots: Spots, photos: int) -> Iterator[tuple[int, str]]:
         """Of the `photos` with most votes: how many spots agree on one placing, and the name."""
-        if not self._images:
+        if not self:
             return
         distances, ids = self._neighbours(spots)
         # A spot as near to many photos as to one is a belt's or a label's, and weighs little.

@@ -9,6 +9,7 @@ from slabtrace_models.fingerprints.spots import Array
 
 _TRACKING_SIDE = 224
 _MIN_TRACKED = 8
+_ACROSS = (np.indices((6, 6)).reshape(2, -1).T + 0.5) / 6
 
 
 def moved(points: Array, matrix: Array) -> Array:
@@ -16,7 +17,8 @@ def moved(points: Array, matrix: Array) -> Array:
 
 
 def corners(shape: tuple[int, ...]) -> Array:
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * shape[1::-1] - 0.5
+    height, width = shape
+    return np.array([[0, 0], [width, 0], [width, height], [0, height]], float) - 0.5
 
 
 def area(outline: Array) -> float:
@@ -72,7 +74,7 @@ def _view(photo: Array, to_photo: Array, shape: tuple[int, ...]) -> Array:
     last = np.array(photo.shape[::-1])
     left, top = np.clip(reach.min(axis=0) - 2, 0, last - 1).astype(int)
     right, bottom = np.clip(reach.max(axis=0) + 3, (left + 1, top + 1), last).astype(int)
-    part = photo[top:bottom, left:right].astype(np.float32)
+    part: Array = photo[top:bottom, left:right].astype(np.float32)
     to_part = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]]) @ to_photo
     step = int(zoom(to_photo, shape) + 0.5)
     if 1 < step < min(part.shape):  # warping alone would alias
@@ -120,8 +122,7 @@ def _track(overlay: Overlay, anchors: Array) -> tuple[Array, Array]:
         cv2.convertScaleAbs(np.clip(levelled(band(image, 1.0, 3.5), 15), -3, 3), alpha=40, beta=128)
         for image in (overlay.piece, overlay.slab)
     )
-    across = (np.stack(np.mgrid[:6, :6], axis=-1).reshape(-1, 2) + 0.5) / 6
-    points = np.vstack([across * piece.shape[::-1], anchors[:: 1 + len(anchors) // 20]])
+    points = np.vstack([_ACROSS * piece.shape[::-1], anchors[:: 1 + len(anchors) // 20]])
     here = points.astype(np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
     there, found, error = cv2.calcOpticalFlowPyrLK(

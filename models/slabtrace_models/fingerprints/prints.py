@@ -16,6 +16,7 @@ KEY_BITS = 18
 MARK_BITS = 40
 
 _MAX_SIDE = 4096  # a mark has 12 bits for each of x and y
+_ENOUGH_SPOTS = 400
 _SIZE_STEPS_AN_OCTAVE = 24
 _HEADER = struct.Struct("<6sHI")
 _MAGIC = b"SLABFP"
@@ -56,7 +57,7 @@ class Print:
         return cls(keys, signatures.reshape(-1, 8), packed & (1 << MARK_BITS) - 1)
 
     def dumps(self) -> bytes:
-        packed = (self.keys << MARK_BITS | self.marks).astype("<i8")
+        packed: Array = (self.keys << MARK_BITS | self.marks).astype("<i8")
         header = _HEADER.pack(_MAGIC, FORMAT_VERSION, len(self.keys))
         return header + packed.tobytes() + self.signatures.tobytes()
 
@@ -98,3 +99,9 @@ class Face:
     @cached_property
     def print(self) -> Print:
         return Print.of(self.spots)
+
+    @cached_property
+    def print_as_piece(self) -> Print:
+        """By which a later photo finds it. One with few spots of its own gives more."""
+        few = len(self.spots.places) < _ENOUGH_SPOTS
+        return Print.of((self.eager_spots if few else self.spots).thinned(_ENOUGH_SPOTS))

@@ -1,0 +1,77 @@
+"""What the ledger knows that bears on a search: standing photos, and declared cuts."""
+
+from collections.abc import Iterable, Iterator
+
+from slabtrace.connection import Redis
+from slabtrace.facts import Fact, Photo
+from slabtrace.messages import Cut
+from slabtrace_models.fingerprints.parents import Kinship
+from slabtrace_stream.ledger.books import Books, Cards
+from slabtrace_stream.ledger.family import claims, own_cuts
+from slabtrace_stream.ledger.transaction import Transaction
+
+
+class Stones(Kinship):
+    """For one search: each dossier is read once. No answer rests on an earlier search's result."""
+
+    def __init__(self, redis: Redis, cards: Cards) -> None:
+        self._books = Books(Transaction(redis), cards)
+
+    def frames(self, slab: str) -> list[tuple[Fact, Photo]]:
+        """In order, with the retracted ones."""
+        facts = self._books.slabs[slab].facts
+        return [(fact, fact.message) for fact in facts if isinstance(fact.message, Photo)]
+
+    def shows(self, image: str, slab: str) -> bool:
+        return any(photo.image == image and not fact.retracted for fact, photo in self.frames(slab))
+
+    def unlabelled(self, slab: str) -> list[Fact]:
+        """Its standing frames that ask for a search, in order."""
+        return [f for f, photo in self.frames(slab) if photo.unlabelled and not f.retracted]
+
+    def descends(self, slab: str, ancestor: str) -> bool:
+        seen = set()
+        while slab not in seen:
+            seen.add(slab)
+            cuts = [claim for claim in claims(self._books.slabs[slab]) if not claim.by_grain]
+            if not cuts:
+                return False
+            if (slab := cuts[0].parent) == ancestor:
+                return True
+        return False
+
+    def may_replace(self, slab: str, other: str) -> bool:
+        """A new ID is given to a stone with no label, and the latest one given is in use."""
+        own, others = self.unlabelled(slab), self.unlabelled(other)
+        return bool(own) and (not others or own[0].order() > others[0].order())
+
+    def touched_by(self, receipt: bytes) -> list[str]:
+        """The stones whose photos or declared ancestors a cut or a retraction may have changed."""
+        photographed, cut = [], []
+        for fact in self._facts_under(receipt):
+            if isinstance(fact.message, Photo):
+                photographed.append(fact.message.slab)
+            elif isinstance(fact.message, Cut):
+                cut += fact.message.pieces
+        return photographed + self._with_declared_pieces(cut)
+
+    def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
+        """For a retraction, those that it leads to."""
+        receipts = [receipt]
+        for name in receipts:
+            for copy in self._books.receipts[name].copies:
+                if copy.retracts is not None and copy.retracts not in receipts:
+                    receipts.append(copy.retracts)
+                elif copy.slab is not None:
+                    facts = self._books.slabs[copy.slab].facts
+                    yield from (fact for fact in facts if fact.digest == copy.digest)
+
+    def _with_declared_pieces(self, slabs: Iterable[str]) -> list[str]:
+        found = dict.fromkeys(slabs)
+        generation = list(found)
+        while generation:
+            self._books.slabs.load(generation)
+            below = {piece for slab in generation for piece in own_cuts(self._books.slabs[slab])}
+            generation = sorted(below - found.keys())
+            found.update(dict.fromkeys(generation))
+        return list(found)
