@@ -32,7 +32,7 @@ class Relay:
     def __init__(self, plant: Plant) -> None:
         servers = plant.servers()
         self._redis = connect(servers.redis_url)
-        self._upkeep = Upkeep(plant, self._redis)
+        self._upkeep = Upkeep(plant)
         self._broker = servers.brokers["relay"]
         self._statuses: deque[tuple[str, bytes]] = deque()
         self._after: str | None = None

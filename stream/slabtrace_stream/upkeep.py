@@ -2,23 +2,26 @@
 
 import logging
 import time
+from collections.abc import Iterator
 
-from slabtrace.connection import Redis
+from slabtrace.client import Client
 from slabtrace.errors import BadInput
 from slabtrace.plant import Plant
-from slabtrace_stream import retention
+from slabtrace.store import FileStore
+from slabtrace_stream import old_frames, retention
 from slabtrace_stream.ledger import Ledger
 
-_RETENTION_S = 600
+_TRIM_S = 600
 _log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, plant: Plant, redis: Redis) -> None:
+    def __init__(self, plant: Plant) -> None:
         self._plant = plant
-        self._redis = redis
+        self._client = Client.for_plant(plant.folder)
         self._complaint = ""
-        self._next_retention = 0.0
+        self._next_trim = self._next_sweep = 0.0
+        self._sweep: Iterator[None] = iter(())
 
     def step(self) -> None:
         """While the settings file has a mistake, what was in force stays so."""
@@ -29,7 +32,13 @@ class Upkeep:
                 self._complaint = str(error)
                 _log.error("The settings are not applied: %s", error)
             return
-        Ledger(self._redis).use_catalogue(settings.varieties)
-        if time.monotonic() >= self._next_retention:
-            retention.trim_streams(self._redis, settings.retention)
-            self._next_retention = time.monotonic() + _RETENTION_S
+        Ledger(self._client.redis).use_catalogue(settings.varieties)
+        now = time.monotonic()
+        if now >= self._next_trim:
+            retention.trim_streams(self._client.redis, settings.retention)
+            self._next_trim = now + _TRIM_S
+        if now >= self._next_sweep:
+            store, days = FileStore(self._plant.store_url()), settings.retention.shipped_frames_days
+            self._sweep = old_frames.sweep(self._client, store, days)
+            self._next_sweep = now + retention.DAY_S
+        next(self._sweep, None)
