@@ -2,7 +2,7 @@
 
 Data: gems from Chow and Reyes-Aldasoro (hybchow/gems), rocks from Nosofsky et al.
 (b-dickson/ChatGPT-Categorization), marble-tiles from Sidiropoulos et al. (D-DOM), and slabs from
-machado-o/ARIA.
+machado-o/ARIA. Without --data, simulated stone stands in for all four.
 """
 
 import argparse
@@ -11,16 +11,18 @@ import warnings
 from functools import partial
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from time import process_time
 
 import cv2
 import numpy as np
 from plain_gem_path import plain_forest, plain_verdict
-from skimage import data as sample_images
 from sklearn.decomposition import DictionaryLearning
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
+from slabtrace_edge.simulator.examples import examples
+from slabtrace_edge.simulator.varieties import NAMES
 from slabtrace_models.datasets import load_dataset
 from slabtrace_models.evaluation import protocols
 from slabtrace_models.identification import verdict_on
@@ -81,9 +83,9 @@ def rock_accuracy(data, quick):
 
 def gem_speed(data, quick):
     """From a file to a verdict, with no feature cache, by a model of 16 varieties."""
-    examples = load_dataset([data / "gems" / "train"]).examples
-    varieties = sorted({example.variety for example in examples})[:16]
-    model = train([example for example in examples if example.variety in varieties], "gem-paper")
+    gems = load_dataset([data / "gems" / "train"]).examples
+    varieties = sorted({gem.variety for gem in gems})[:16]
+    model = train([gem for gem in gems if gem.variety in varieties], "gem-paper")
     forest = plain_forest(len(varieties))
 
     def shipped(path):
@@ -97,14 +99,15 @@ def gem_speed(data, quick):
 
     print(f"{'Median ms':26} scikit-image   same steps        gem-paper")
     os.environ["SLABTRACE_FEATURE_CACHE_MB"] = "0"
-    for folder in ("marble-tiles", "slabs"):
+    for folder in ("marble-tiles", "slabs", "gems/test"):
+        paths = image_files(data / folder)
+        paths = paths[:: max(1, len(paths) // 14)][: 3 if quick else 14]
         for channel in ("saturation", "grey"):
             ways = [
                 partial(plain_verdict, forest=forest, channel=channel),
                 partial(same_steps, channel=channel),
                 shipped,
             ]
-            paths = image_files(data / folder)[: 3 if quick else 14]
             times = [[seconds(partial(way, path))[0] for way in ways] for path in paths]
             plain, *ours = (1000 * median(column) for column in zip(*times, strict=True))
             cells = (f"{ms:8.1f} ({plain / ms:4.1f}x)" for ms in ours)
@@ -117,15 +120,10 @@ def ksvd_speed(data, quick):
 
     Each row is the setting of DictionaryLearning against which K-SVD fares worst.
     """
-    if data:
-        photos = [
-            decode_image(p.read_bytes()) for p in image_files(data / "rocks" / "Granite")[:10]
-        ]
-    else:
-        photos = [np.dstack([sample_images.gravel()] * 3)]
-    patches = [variant_patches(photo) for photo in photos]
+    paths = image_files(data / "rocks")[:10]
+    patches = [variant_patches(decode_image(path.read_bytes())) for path in paths]
     cases = {name: patches[0][name] for name in VARIANTS}
-    if data and not quick:
+    if not quick:
         cases["dct, 10 photos"] = np.vstack([each["dct"] for each in patches])
     print(f"{'Variant':16} Patches  Error  DictionaryLearning ms  K-SVD ms   Ratio")
     for name, signals in cases.items():
@@ -155,6 +153,18 @@ def race(signals, alpha, rounds):
     return error, theirs, np.inf
 
 
+def simulate(data, quick):
+    """Fills a folder as --data lays it out, with photos of whole slabs and of pieces."""
+    for example in examples(NAMES[: 4 if quick else None], range(3), readings=0):
+        whole = example.name.endswith("-0")
+        part = "test" if example.specimen == "block 0" else "train"
+        for folder in (f"gems/{part}", "rocks", "slabs" if whole else "marble-tiles"):
+            path = data / folder / example.variety / example.specimen / f"{example.name}.jpg"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(example.sample.read())
+    return data
+
+
 PARTS = {
     "ksvd-speed": ksvd_speed,
     "gem-speed": gem_speed,
@@ -171,13 +181,11 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
     cv2.setNumThreads(1)
-    for name in options.only or PARTS:
-        print(f"\n{name}")
-        if options.data or name == "ksvd-speed":
-            with threadpool_limits(1):
-                PARTS[name](options.data, options.quick)
-        else:
-            print("skipped: it needs --data")
+    with TemporaryDirectory() as scratch, threadpool_limits(1):
+        data = options.data or simulate(Path(scratch), options.quick)
+        for name in options.only or PARTS:
+            print(f"\n{name}" + ("" if options.data else ", on simulated stone"))
+            PARTS[name](data, options.quick)
 
 
 if __name__ == "__main__":
