@@ -31,3 +31,14 @@ def stranger_folds(labels: Ints, most: int) -> Iterator[Flags]:
     if classes > 2:
         for fold in range(min(most, classes)):
             yield labels % max(most, 5) == fold
+
+
+def spread_rows(labels: Ints, most: int) -> Ints:
+    """All the rows, or else as many of each class as fit, evenly spread over its rows."""
+    if len(labels) <= most:
+        return np.arange(len(labels))
+    owned = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    share = most // len(owned)
+    return np.concatenate(
+        [rows[np.linspace(0, len(rows) - 1, min(len(rows), share)).astype(int)] for rows in owned]
+    )

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from slabtrace_models.arrays import Floats, Ints, squared_distances
+from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.novelty import Gauge
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.views import Views, logarithm
@@ -72,22 +72,25 @@ class PairwiseSVM(Struct, frozen=True, tag=True, dict=True):
 
 
 class Member(Struct, frozen=True):
+    """One recipe, fitted. Its `centres` lie on the unit sphere."""
+
+    bands: Floats
     views: tuple[str, ...]
     embed: Affine
     centres: Floats
+    width: float
     vote: Affine
 
-    def __call__(self, views: Views) -> Floats:
-        return self.vote(closeness(self.embed(views.joined(self.views)), self.centres))
+    def __call__(self, rows: Floats) -> Floats:
+        points = onto_sphere(self.embed(Views(rows @ self.bands).joined(self.views)))
+        return self.vote(closeness(points, self.centres, self.width))
 
 
 class Committee(Struct, frozen=True, tag=True):
-    binning: Floats | None
     members: list[Member]
 
     def __call__(self, rows: Floats) -> Floats:
-        views = Views(rows if self.binning is None else rows @ self.binning)
-        votes = np.mean([member(views) for member in self.members], axis=0)
+        votes = sum(member(rows) for member in self.members) / len(self.members)
         # Votes are like probabilities, but may be negative: this is their logarithm, softened.
         return np.asarray(np.arcsinh(votes / 0.15))
 
@@ -103,9 +106,18 @@ class SpectralRanker(Struct, frozen=True):
         return self.machine(reflectance), self.gauge.novelty(logarithm(reflectance))
 
 
-def closeness(rows: Floats, centres: Floats) -> Floats:
-    """The kernel 1 / (1 + distance), with its peak rounded so that rounding errors stay small."""
-    values = squared_distances(rows, centres, plus=1e-6)
+def onto_sphere(points: Floats) -> Floats:
+    """Far from the centre only direction counts, so a stronger shade stays near its variety."""
+    lifted = np.ones((len(points), points.shape[1] + 1))
+    lifted[:, :-1] = points
+    lifted /= np.sqrt(np.vecdot(lifted, lifted))[:, None]
+    return lifted
+
+
+def closeness(points: Floats, centres: Floats, width: float) -> Floats:
+    """1 / (1 + distance / width) on the unit sphere. A rounded peak keeps rounding errors small."""
+    values: Floats = (points * (-2 / width**2)) @ centres.T
+    values += (2 + 1e-9) / width**2
     np.sqrt(values, out=values)
     values += 1
     return np.reciprocal(values, out=values)

@@ -7,13 +7,10 @@ from typing import Literal
 from slabtrace.errors import BadInput
 from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.spectra.auto import choose_committee
+from slabtrace_models.spectra.estimator import SpectralClassifier
 from slabtrace_models.spectra.grid import Grid
 from slabtrace_models.spectra.kernels import KernelName
-from slabtrace_models.spectra.paper import (
-    FunctionalLinearRegression,
-    FunctionalSVM,
-    SpectralClassifier,
-)
+from slabtrace_models.spectra.paper import FunctionalLinearRegression, FunctionalSVM
 from slabtrace_models.spectra.smoothing import BasisSmoother
 from slabtrace_models.spectra.tuning import tune_svm
 

@@ -4,41 +4,20 @@ Each smooths first, and folds the smoothing into its `machine_`.
 """
 
 import warnings
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import clone
 from sklearn.svm import SVC
 
 from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.spectra.estimator import SpectralClassifier
 from slabtrace_models.spectra.kernels import Kernel, KernelName
 from slabtrace_models.spectra.machines import Affine, ClassNumber, Machine, PairwiseSVM
 from slabtrace_models.spectra.smoothing import BasisSmoother
 
 # libsvm can run for hours on classes that a linear kernel cannot part.
 MAX_ITERATIONS = 200_000
-
-
-class SpectralClassifier(ClassifierMixin, BaseEstimator):
-    """Subclasses give `_machine`."""
-
-    def fit(self, X: Floats, y: Any, groups: Any = None) -> Self:
-        X = np.asarray(X, dtype=float)
-        self.n_features_in_ = X.shape[1]
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        specimens = np.arange(len(X)) if groups is None else np.asarray(groups)
-        self.machine_ = self._machine(X, labels, specimens)
-        return self
-
-    def decision_function(self, X: Floats) -> Floats:
-        scores = self.machine_(np.asarray(X))
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: Floats) -> Any:
-        return self.classes_[self.machine_(np.asarray(X)).argmax(axis=1)]
-
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
-        raise NotImplementedError
 
 
 class FunctionalLinearRegression(SpectralClassifier):

@@ -4,10 +4,12 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import validate_data
 
 from slabtrace.errors import BadInput
 from slabtrace_models.arrays import Floats
 from slabtrace_models.spectra.basis import Basis, CubicSplines, Fourier, gram_root
+from slabtrace_models.spectra.estimator import checked
 
 BASES = {"bspline": CubicSplines, "fourier": Fourier}
 PENALTIES = 10.0 ** np.arange(-12, -1.9, 0.5)
@@ -40,8 +42,7 @@ class BasisSmoother(TransformerMixin, BaseEstimator):
         self.penalty = penalty
 
     def fit(self, X: Floats, y: object = None) -> Self:
-        X = np.asarray(X, dtype=float)
-        self.n_features_in_ = X.shape[1]
+        X = validate_data(self, X, dtype=float, ensure_min_features=2)
         t, basis = self._positions(), self._basis()
         design, roughness = basis.at(t), gram_root(basis, 2)
         penalties = PENALTIES if self.penalty is None else [self.penalty]
@@ -53,10 +54,10 @@ class BasisSmoother(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Floats) -> Floats:
-        return X @ self.matrix_
+        return checked(self, X) @ self.matrix_
 
     def coefficients(self, X: Floats) -> Floats:
-        return X @ self.solver_.T
+        return checked(self, X) @ self.solver_.T
 
     def smooth(self, X: Floats) -> Floats:
         """The smoothed curves, at the readings' own wavelengths."""
@@ -65,8 +66,8 @@ class BasisSmoother(TransformerMixin, BaseEstimator):
     def _positions(self) -> Floats:
         bands = self.n_features_in_
         nm = np.arange(bands) if self.wavelengths_nm is None else np.asarray(self.wavelengths_nm)
-        if len(nm) != bands or bands < 2:
-            raise BadInput(f"{len(nm)} wavelengths for {bands} bands; give one each, at least two")
+        if len(nm) != bands:
+            raise BadInput(f"{len(nm)} wavelengths for {bands} bands; give one for each")
         return np.asarray((nm - nm[0]) / (nm[-1] - nm[0]))
 
     def _basis(self) -> Basis:

@@ -1,0 +1,50 @@
+"""What makes a spectral classifier a scikit-learn estimator."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.spectra.machines import Machine
+
+
+class SpectralClassifier(ClassifierMixin, BaseEstimator):
+    """Takes raw reflectance [readings, bands]. Subclasses give `_machine`."""
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2, ensure_min_features=2)
+        with warnings.catch_warnings(action="ignore"):  # One reading a class is allowed.
+            check_classification_targets(y)
+        self.classes_, labels = np.unique(y, return_inverse=True)
+        specimens = np.arange(len(X)) if groups is None else np.asarray(groups)
+        self.machine_ = self._machine(X, labels, specimens)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Any) -> Any:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: Any) -> Floats:
+        X = checked(self, X)
+        return self.machine_(X)
+
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
+        raise NotImplementedError
+
+
+def checked(estimator: Any, X: Any) -> Floats:
+    """scikit-learn's checks cost more than a prediction, so plainly sound input skips them."""
+    bands = getattr(estimator, "n_features_in_", None)
+    plain = type(X) is np.ndarray and X.dtype == float and X.shape[1:] == (bands,)
+    if not (plain and len(X) and np.isfinite(X).all()):
+        check_is_fitted(estimator)
+        X = validate_data(estimator, X, dtype=float, reset=False)
+    return np.asarray(X)
