@@ -1,35 +1,135 @@
 """The sorted sets that find records without a scan. They change with the records, atomically."""
 
-from slabtrace import keys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from operator import attrgetter
+
+from slabtrace import indexing, keys
+from slabtrace.indexing import tally
 from slabtrace.records import Container, Record
 from slabtrace_stream.ledger.transaction import Transaction
 
-# The score of a member in a sorted set.
-Entries = dict[tuple[str, str], float]
+# All that the indexes hold of a record but its shade, which most readings change.
+_INDEXED = attrgetter(
+    *("state", "void", "renamed_to", "variety", "location", "container", "stage", "size_mm")
+)
 
 
-def _slab_entries(record: Record) -> Entries:
-    entries: Entries = {(keys.ALL, record.id): 0}
+class Indexes:
+    """One transaction's changes. Counts are added up first: a crate's pieces move as one."""
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._write = transaction.write
+        self._pieces: Counter[tuple[str, str, str | None]] = Counter()
+        self._areas: Counter[tuple[str, str]] = Counter()
+        self._stages: set[str] = set()
+
+    def slab(self, old: Record | None, new: Record) -> None:
+        if old is None or _INDEXED(old) != _INDEXED(new):
+            self._move(new, _places(old) if old else {}, _places(new))
+            self._count(old, -1)
+            self._count(new, 1)
+            if new.stage and (old is None or old.stage != new.stage):
+                self._stages.add(new.stage)
+        elif old.lab != new.lab and new.is_stock:
+            self._write(
+                "ZADD", indexing.lot(new.variety or ""), indexing.shade_score(new.lab), new.id
+            )
+        if new.alerts or (old and old.alerts):
+            self._move(new, _queues(old) if old else {}, _queues(new))
+
+    def container(self, old: Container | None, new: Container) -> None:
+        if old is None:
+            self._write("ZADD", indexing.CONTAINERS, 0, new.id)
+        if new.alerts and not (old and old.alerts):
+            self._write("ZADD", indexing.CRATE_ALERTS, time.time(), new.id)
+        elif old and old.alerts and not new.alerts:
+            self._write("ZREM", indexing.CRATE_ALERTS, new.id)
+
+    def save(self) -> None:
+        for name in self._stages:
+            self._write("ZADD", indexing.STAGES, "NX", time.time(), name)
+        self._save_pieces()
+        self._save_areas()
+
+    def _move(self, record: Record, old: dict[str, int | None], new: dict[str, int | None]) -> None:
+        """Each maps a sorted set to the score there, or to None for the time of entry."""
+        for key in old.keys() - new.keys():
+            self._write("ZREM", key, record.id)
+        for key, score in new.items():
+            if key not in old or old[key] != score:
+                since = record.updated.timestamp() if record.updated else 0
+                self._write("ZADD", key, since if score is None else score, record.id)
+
+    def _count(self, record: Record | None, sign: int) -> None:
+        if record and record.is_stock:
+            variety, location = record.variety or "", record.location or ""
+            self._pieces[variety, location, record.container] += sign
+            if (area := indexing.area_cm2(record)) is not None:
+                self._areas[variety, location] += sign * (indexing.ONE_SIZED + area)
+
+    def _save_pieces(self) -> None:
+        changes: Counter[tuple[str, str]] = Counter()
+        for (variety, location, crate), pieces in self._pieces.items():
+            if pieces:
+                for entry in _tallies(variety, location, crate):
+                    changes[entry] += pieces
+        for (key, name), pieces in changes.items():
+            if pieces:
+                self._write("ZINCRBY", key, -pieces, name)
+        for key in {key for (key, _), pieces in changes.items() if pieces < 0}:
+            self._write("ZREMRANGEBYSCORE", key, 0, 0)
+
+    def _save_areas(self) -> None:
+        changes: Counter[str] = Counter()
+        for (variety, location), area in self._areas.items():
+            if area:
+                for within in ((variety, None), (None, location), (variety, location)):
+                    changes[indexing.scope(*within)] += area
+        for scope, area in changes.items():
+            if area:
+                self._write("HINCRBY", indexing.AREAS, scope, area)
+
+
+def _places(record: Record) -> dict[str, int | None]:
+    places: dict[str, int | None] = {keys.ALL: 0}
     if record.state == "in_stock":
-        entries[keys.IN_STOCK, record.id] = 0
-    return entries
+        places[keys.IN_STOCK] = 0
+    if record.is_stock:
+        variety = record.variety or ""
+        places[indexing.lot(variety)] = indexing.shade_score(record.lab)
+        places[indexing.lot(variety, record.location or "")] = 0
+        if record.stage:
+            places[indexing.stage(record.stage)] = None
+    return places
 
 
-def _container_entries(record: Container) -> Entries:
-    return {(keys.index("containers"), record.id): 0}
+def _tallies(variety: str, location: str, crate: str | None) -> Iterator[tuple[str, str]]:
+    for place in (None, location):
+        yield tally("variety", None, place), variety
+    for stone in (None, variety):
+        yield tally("location", stone, None), location
+        if crate:
+            yield tally("crate", stone, None), crate
+            yield tally("crate", stone, location), crate
+
+
+def _queues(record: Record) -> dict[str, int | None]:
+    """A piece whose doubt is all inherited is reviewed at its parent, which settles them all."""
+    if not record.alerts:
+        return {}
+    own = record.readings or record.frames or record.source == "declared"
+    if own or record.parent is None or record.status == "uncertain":
+        return {indexing.SLAB_ALERTS: None, indexing.REVIEW: None}
+    return {indexing.SLAB_ALERTS: None}
 
 
 def index_slab(transaction: Transaction, old: Record | None, new: Record) -> None:
-    _update(transaction, _slab_entries(old) if old else {}, _slab_entries(new))
+    indexes = Indexes(transaction)
+    indexes.slab(old, new)
+    indexes.save()
 
 
 def index_container(transaction: Transaction, old: Container | None, new: Container) -> None:
-    _update(transaction, _container_entries(old) if old else {}, _container_entries(new))
-
-
-def _update(transaction: Transaction, old: Entries, new: Entries) -> None:
-    for key, member in old.keys() - new.keys():
-        transaction.write("ZREM", key, member)
-    for (key, member), score in new.items():
-        if old.get((key, member)) != score:
-            transaction.write("ZADD", key, score, member)
+    Indexes(transaction).container(old, new)

@@ -1,0 +1,14 @@
+"""The REST API, under /api/v1."""
+
+from fastapi import FastAPI
+
+from slabtrace_app.web.api import documents, events, monitoring, records
+
+PREFIX = "/api/v1"
+
+
+def add_routes(app: FastAPI) -> None:
+    for module in (records, events):
+        app.include_router(module.router, prefix=PREFIX)
+    for module in (documents, monitoring):
+        app.include_router(module.router, include_in_schema=False)

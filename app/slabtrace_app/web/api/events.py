@@ -1,0 +1,79 @@
+"""The events stream as server-sent events.
+
+Each subscriber reads Redis from its own position, and only as fast as it takes events in. So
+nothing is queued for it here, and a stalled one costs one batch of memory.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+from anyio import to_thread
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.responses import StreamingResponse
+
+from slabtrace import keys, streams
+from slabtrace.client import event_of
+from slabtrace.connection import LINK_ERRORS
+from slabtrace.errors import EventsExpired
+from slabtrace.records import AnyEvent
+from slabtrace_app.web.api.schema import content
+from slabtrace_app.web.site import Here, Site
+
+router = APIRouter(tags=["Events"])
+
+HEARTBEAT_S = 10.0
+_BATCH = 200
+
+
+@router.get(
+    "/events",
+    response_class=StreamingResponse,
+    responses={200: content(AnyEvent, "text/event-stream")},
+)
+def events(
+    request: Request,
+    site: Here,
+    after: Annotated[str | None, Query(description="An event ID; 0 is the oldest kept")] = None,
+    last_event_id: Annotated[str | None, Header(description="Outranks `after`")] = None,
+) -> StreamingResponse:
+    """Every change from now on, or from an event ID. 410 if retention has taken any since."""
+    position = last_event_id or after or site.client.last_event_id()
+    streams.read(site.client.redis, keys.EVENTS, position, count=1)
+    return StreamingResponse(
+        _follow(request, site, position),
+        media_type="text/event-stream",
+        headers={"x-accel-buffering": "no"},
+    )
+
+
+async def _follow(request: Request, site: Site, position: str) -> AsyncIterator[bytes]:
+    # With its position from the start, a subscriber that drops before any event misses none.
+    yield f"retry: 1000\nid: {position}\n\n".encode()
+    checked = time.monotonic()
+    with suppress(EventsExpired, *LINK_ERRORS):  # it reconnects, and is then told the cause
+        while not site.bell.closed:
+            rung = site.bell.rung
+            if time.monotonic() - checked >= HEARTBEAT_S:
+                if await to_thread.run_sync(site.caller, request) is None:
+                    return
+                checked = time.monotonic()
+                yield b": alive\n\n"
+            position, text = await to_thread.run_sync(_next_batch, site, position)
+            if text:
+                yield text
+            else:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(rung.wait(), HEARTBEAT_S)
+
+
+def _next_batch(site: Site, position: str) -> tuple[str, bytes]:
+    batch = streams.read(site.client.redis, keys.EVENTS, position, count=_BATCH)
+    text = b"".join(
+        b"id: %s\ndata: %s\n\n" % (entry[0].encode(), msgspec.json.encode(event_of(entry)))
+        for entry in batch
+    )
+    return batch[-1][0] if batch else position, text

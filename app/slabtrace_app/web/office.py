@@ -1,0 +1,47 @@
+"""People's decisions go to the plant as messages from the station "office", like any others."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from slabtrace.errors import BadInput, Unavailable
+from slabtrace.messages import Message
+from slabtrace.plant import Plant
+from slabtrace_app.servers.state import OFFICE
+from slabtrace_edge import oneoff
+
+ACK_WITHIN_S = 10.0
+RETRY_S = 5.0
+
+_log = logging.getLogger(__name__)
+
+
+class Office:
+    def __init__(self, plant: Plant) -> None:
+        broker = plant.servers().brokers[OFFICE]
+        self._sender = oneoff.Sender(OFFICE, broker, None, plant.folder / "outboxes")
+        self._closed = threading.Event()
+
+    def send(self, message: Message) -> bool:
+        """False where the server did not answer. The message then waits on disk, and goes later."""
+        items = [oneoff.Item(f"the {message.kind}", [message])]
+        try:
+            outcome = oneoff.deliver(self._sender, items, ACK_WITHIN_S)
+        except Unavailable as error:
+            _log.warning("A %s waits for the server: %s", message.kind, error)
+            return False
+        if outcome.refused:
+            raise BadInput("the server rejected " + "; ".join(outcome.refused.values()))
+        return True
+
+    def start(self) -> None:
+        threading.Thread(target=self._send_what_waits, name="office", daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _send_what_waits(self) -> None:
+        while not self._closed.wait(RETRY_S):
+            if any(self._sender.folder.glob("*.outbox")):
+                with suppress(Unavailable, OSError):
+                    oneoff.deliver(self._sender, [], ACK_WITHIN_S)

@@ -1,0 +1,88 @@
+"""Pages from templates, and how values are worded in them. All text is escaped."""
+
+from datetime import UTC, datetime
+from functools import lru_cache
+from math import floor
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from slabtrace.floor import review_count
+from slabtrace.records import Lab
+from slabtrace_models.colorimetry import srgb_hex
+
+_SPANS_S = (("d", 86_400), ("h", 3600), ("min", 60))
+
+
+def url(path: str, **query: object) -> str:
+    """IDs and names go in the query, where even ".." and "a/b" come through unchanged."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given, doseq=True, quote_via=quote)}" if given else path
+
+
+def span(seconds: float) -> str:
+    for unit, length in _SPANS_S:
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"
+
+
+def percent(share: float | None) -> str:
+    """Rounded down, so that nothing short of certainty reads as 100%."""
+    return "–" if share is None else f"{floor(round(share * 1000, 6)) / 10:g}%"
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@lru_cache(maxsize=4096)
+def colour(lab: Lab) -> str:
+    return srgb_hex(lab)
+
+
+templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.globals["url"] = url
+templates.filters |= {
+    "ago": ago,
+    "colour": colour,
+    "counted": counted,
+    "percent": percent,
+    "sentence": sentence,
+    "span": span,
+    "number": lambda value, digits=0: f"{value:,.{digits}f}",
+    "size": lambda size_mm: " × ".join(f"{side:g}" for side in size_mm) + " mm",
+}
+
+
+def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    account, site = request.state.account, request.app.state.site
+    html = templates.get_template(template).render(
+        account=account,
+        may_decide=account and account.role == "operator",
+        to_review=review_count(site.client) if account and status == 200 else 0,
+        path=request.scope["path"],
+        status=status,
+        simulated=site.simulated,
+        **values,
+    )
+    return HTMLResponse(html, status)

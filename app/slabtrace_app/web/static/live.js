@@ -1,0 +1,74 @@
+// Keeps a page current: at each event it fetches the page again and swaps what has changed.
+const REST_MS = 700;
+const IDLE_MS = 10_000; // a station's health changes with no event
+
+const stale = document.getElementById("stale");
+const shown = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
+let source = null;
+let busy = false;
+let wanted = false;
+
+function regions(page) {
+  return [...page.querySelectorAll("[data-live]")];
+}
+
+function inLocalTime(root) {
+  for (const time of root.querySelectorAll("time")) {
+    const style = { dateStyle: "medium", timeStyle: "short" };
+    time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
+  }
+}
+
+// What a person is typing in or pointing at must not move: the click would land on another slab.
+function isInUse(region) {
+  return region.matches(":active") || region.querySelector("input:focus, select:focus") ||
+    region.querySelector("[data-post]:hover");
+}
+
+async function swap(force) {
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
+  if (response.redirected) return location.reload();
+  if (!response.ok) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const fresh of regions(page)) {
+    const old = document.getElementById(fresh.id);
+    if (old && shown.get(fresh.id) !== fresh.outerHTML && (force || !isInUse(old))) {
+      shown.set(fresh.id, fresh.outerHTML);
+      inLocalTime(fresh);
+      old.replaceWith(fresh);
+    }
+  }
+}
+
+export async function refresh(force = false) {
+  if (force) return swap(true);
+  wanted = true;
+  if (busy) return;
+  busy = true;
+  while (wanted) {
+    wanted = false;
+    stale.hidden = await swap(false).then(() => true, () => false);
+    await new Promise((done) => setTimeout(done, REST_MS));
+  }
+  busy = false;
+}
+
+// A browser has six connections to a host, so a hidden tab gives its own up.
+function listen() {
+  source?.close();
+  if (document.hidden) return;
+  source = new EventSource("/api/v1/events");
+  source.onopen = source.onmessage = source.onerror = () => refresh();
+}
+
+inLocalTime(document);
+if (document.querySelector("[data-follows]")) {
+  listen();
+  document.addEventListener("visibilitychange", listen);
+  addEventListener("pagehide", () => source?.close());
+  setInterval(() => {
+    if (document.hidden) return;
+    if (source?.readyState === EventSource.CLOSED) listen();
+    else refresh();
+  }, IDLE_MS);
+}
