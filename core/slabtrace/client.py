@@ -14,16 +14,19 @@ from slabtrace.connection import check_format, connect, reaching
 from slabtrace.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
 from slabtrace.errors import NotFound
 from slabtrace.facts import standing
-from slabtrace.health import Health, Pulse, StationHealth
+from slabtrace.groups import GroupReader
+from slabtrace.health import Health, Pulse, StationHealth, is_ready
+from slabtrace.labelled import labelled_in
 from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
 from slabtrace.messages import Decide, Status
 from slabtrace.plant import Plant
 from slabtrace.record_hash import from_hash
-from slabtrace.records import AnyEvent, Container, Record, Rejected
+from slabtrace.records import AnyEvent, Container, Labelled, Record, Rejected
 from slabtrace.trace import Step, Trace
 
 _PAGE = 500
 _EVENT = msgspec.json.Decoder(AnyEvent)
+_LABELLED = msgspec.json.Decoder(Labelled)
 
 
 class Client:
@@ -122,6 +125,38 @@ class Client:
             for entry in streams.follow(self.redis, keys.EVENTS, after, forever=follow):
                 yield event_of(entry)
 
+    def labelled(
+        self,
+        after: str = streams.OLDEST,
+        *,
+        group: str | None = None,
+        reader: str = "reader",
+        follow: bool = True,
+    ) -> Iterator[Labelled]:
+        """The labelled stream after the entry ID `after`: by default, all that is kept.
+
+        A `group` keeps its place on the server, so `after` counts only when the group is new. Its
+        readers, each under a name of its own, share the entries. An entry is finished once the
+        next is asked for; any other comes again. Raises EventsExpired as `events` does.
+        """
+        with reaching():
+            if group is None:
+                entries = streams.follow(self.redis, keys.LABELLED, after, forever=follow)
+            else:
+                member = GroupReader(self.redis, keys.LABELLED, group, reader)
+                member.join(after)
+                entries = member.follow(forever=follow)
+            for entry_id, data in entries:
+                example = _LABELLED.decode(data)
+                example.entry_id = entry_id
+                yield example
+
+    def examples(self) -> Iterator[Labelled]:
+        """Every labelled measurement since the plant began, once, under its present label."""
+        for ids in self.pages_of_ids():
+            for dossier in self.dossiers_of(ids):
+                yield from labelled_in(dossier)
+
     def models(self) -> list[ModelInfo]:
         """Every model that the plant keeps, newest first."""
         with reaching():
@@ -157,9 +192,8 @@ class Client:
             pipe.hgetall(keys.STATIONS).hgetall(keys.LAST_HEARD)
             model, slabs, rejected, stale, pulses, statuses, heard = pipe.execute()
         processes = [msgspec.json.decode(pulse, type=Pulse) for pulse in pulses]
-        served = {role for p in processes if p.connected and not p.trouble for role in p.roles}
         return Health(
-            ready=served >= {"readings", "frames"},
+            ready=is_ready(processes),
             model=model.decode() if model else None,
             slabs=slabs,
             rejected=rejected,

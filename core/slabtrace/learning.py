@@ -14,6 +14,7 @@ LEARNING = "slabtrace:learning"
 DRIFTS = "slabtrace:drifts"
 
 Origin = Literal["given", "trained"]
+Grounds = Literal["block", "measurements"]
 
 
 class Marks(Struct, kw_only=True):
@@ -47,6 +48,13 @@ class Retraining(Struct, kw_only=True):
     running_marks: Marks | None = None
     doubted: int = 0
     seconds: float = 0
+
+    @property
+    def summary(self) -> str:
+        if self.candidate is None:
+            return f"No model was trained: {self.reason}"
+        outcome = "is live" if self.promoted else "is not promoted"
+        return f"Model {self.candidate} {outcome}: {self.reason}"
 
 
 class ModelNote(Struct, kw_only=True):
@@ -90,7 +98,10 @@ class ModelInfo(Struct, kw_only=True):
 
 
 class DoubtedLabel(Struct, kw_only=True):
-    """A slab declared as `variety`, of whose `measurements` the `doubted` pass for `resembles`."""
+    """A slab declared as `variety`, of whose `measurements` the `doubted` pass for `resembles`.
+
+    On the `grounds` of its block, it is the other slabs' codes that say `resembles`.
+    """
 
     slab: str
     variety: str
@@ -98,6 +109,7 @@ class DoubtedLabel(Struct, kw_only=True):
     doubted: int
     measurements: int
     left_out: bool
+    grounds: Grounds = "measurements"
 
 
 class StationDrift(Struct, kw_only=True):

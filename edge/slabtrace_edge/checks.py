@@ -111,7 +111,7 @@ def _listen(settings: StationSettings, topic: str, *, until_message: bool) -> by
             if link.denied:
                 raise Unavailable(link.denied)
             if messages or (link.ready and not until_message):
-                return messages[0].payload if messages else b""
+                return bytes(messages[0].payload) if messages else b""
     finally:
         link.close(with_will=False)
     raise Unavailable(f"the {'plant server' if link.ready else 'broker'} does not answer")

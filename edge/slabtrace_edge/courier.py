@@ -148,7 +148,7 @@ class Courier(threading.Thread):
             self._settle(msgspec.json.decode(message.payload, type=Ack))
         elif message.topic == self._status_topic:
             if not message.retain:
-                self._presence.heard(wire.decode_status(message.payload))
+                self._presence.heard(wire.decode_status(bytes(message.payload)))
         elif self._on_record:
             for record in msgspec.json.decode(message.payload, type=list[Record]):
                 self._health.call(self._on_record, record)

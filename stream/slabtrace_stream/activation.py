@@ -19,6 +19,8 @@ from slabtrace_stream.ledger.books import announce
 from slabtrace_stream.ledger.transaction import Transaction, transact
 from slabtrace_stream.ledger.varieties import mark_stale
 
+ONCE_LIVE = "slabtrace:once-live"
+
 _RETRY_S = 30
 _log = logging.getLogger(__name__)
 
@@ -66,8 +68,23 @@ def promote(redis: Redis, version: str, running: str | None) -> bool:
     return live_version(redis) == version
 
 
+def discard(redis: Redis, version: str) -> bool:
+    """Takes a model off the list, unless it has ever been live: then records may name it."""
+
+    def remove(transaction: Transaction) -> None:
+        if transaction.read(ONCE_LIVE, [version])[0] is None:
+            for key in (keys.MODEL_FILES, keys.MODEL_CARDS, MODEL_NOTES):
+                transaction.write("HDEL", key, version)
+
+    transact(redis, remove)
+    return not redis.hexists(keys.MODEL_FILES, version)
+
+
 def _swap(version: str, transaction: Transaction) -> None:
+    if transaction.read(keys.MODEL_FILES, [version])[0] is None:
+        raise NotFound(f"the plant no longer has the model {version}")
     if transaction.read(keys.PLANT, ["model"])[0] != version.encode():
+        transaction.write("HSET", ONCE_LIVE, version, 1)
         transaction.write("HSET", keys.PLANT, "model", version)
         mark_stale(transaction, keys.IN_STOCK)
         announce(transaction, ModelChanged(model=version))

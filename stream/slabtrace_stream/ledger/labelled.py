@@ -1,11 +1,13 @@
-"""Keeps the labelled stream in step with the declarations."""
+"""Keeps the labelled stream, and the shelves that training draws from, in step with the labels."""
+
+from collections import Counter
 
 import msgspec
 
 from slabtrace import keys
 from slabtrace.dossiers import Dossier
-from slabtrace.facts import Fact, Photo, Reading
-from slabtrace.records import Labelled
+from slabtrace.facts import Photo, Reading
+from slabtrace.labelled import CHANGES, labelled_of, shelf, shelf_key
 from slabtrace_stream.ledger.heritage import Heritage
 from slabtrace_stream.ledger.transaction import Transaction
 
@@ -14,6 +16,7 @@ def teach(transaction: Transaction, dossier: Dossier, heritage: Heritage) -> Non
     """Adds an entry for each of a slab's own measurements whose label is new, changed or gone."""
     declared = heritage.declaration
     label = declared.variety if declared and declared.teaches else None
+    changed = []
     for fact in dossier.facts:
         variety = None if fact.retractions and fact.retracted else label
         if variety != fact.taught and isinstance(fact.message, Reading | Photo):
@@ -23,24 +26,19 @@ def teach(transaction: Transaction, dossier: Dossier, heritage: Heritage) -> Non
                 *("XADD", keys.LABELLED, "*", "slab", entry.slab, "variety", variety or ""),
                 *("kind", entry.kind, "data", msgspec.json.encode(entry)),
             )
+            changed += [(entry.kind, name) for name in (entry.corrects, variety) if name]
+    if changed:
+        _reshelve(transaction, dossier, Counter(changed))
 
 
-def labelled_of(fact: Fact, message: Reading | Photo, block: str, variety: str | None) -> Labelled:
-    entry = Labelled(
-        key=fact.digest.hex(),
-        slab=message.slab,
-        block=block,
-        variety=variety,
-        kind=message.kind,
-        station=fact.station,
-        id=message.id,
-        time=fact.time,
-        finish=message.finish,
-        wet=message.wet,
-    )
-    if isinstance(message, Reading):
-        entry.wavelengths_nm, entry.reflectance = message.wavelengths_nm, message.reflectance
-        entry.specular = message.specular
-    else:
-        entry.image, entry.mm_per_pixel = message.image, message.mm_per_pixel
-    return entry
+def _reshelve(
+    transaction: Transaction, dossier: Dossier, changes: Counter[tuple[str, str]]
+) -> None:
+    for (kind, variety), count in changes.items():
+        name = shelf(kind, variety)
+        transaction.write("HINCRBY", CHANGES, name, count)
+        shelved = (f for f in dossier.facts if f.taught == variety and f.message.kind == kind)
+        if first := next(shelved, None):
+            transaction.write("ZADD", shelf_key(name), int(first.time.timestamp()), dossier.id)
+        else:
+            transaction.write("ZREM", shelf_key(name), dossier.id)

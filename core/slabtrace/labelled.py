@@ -1,0 +1,51 @@
+"""Measurements under a declared variety, as the ledger keeps and counts them."""
+
+from collections.abc import Iterator
+
+from slabtrace.dossiers import Dossier
+from slabtrace.facts import Fact, Photo, Reading
+from slabtrace.records import Labelled
+
+# A hash: for each shelf, how often a measurement has been put on it or taken off.
+CHANGES = "slabtrace:taught"
+
+
+def shelf(kind: str, variety: str) -> str:
+    """The name for one variety's labelled measurements of one kind."""
+    return f"{kind}:{variety}"
+
+
+def shelf_key(name: str) -> str:
+    """A sorted set: the slabs with measurements on that shelf, by the time of their first."""
+    return f"{CHANGES}:{name}"
+
+
+def labelled_in(dossier: Dossier) -> Iterator[Labelled]:
+    for fact in dossier.facts:
+        if fact.taught and isinstance(fact.message, Reading | Photo):
+            yield labelled_of(fact, fact.message, block_of(dossier), fact.taught)
+
+
+def block_of(dossier: Dossier) -> str:
+    return (dossier.record and dossier.record.block) or dossier.id
+
+
+def labelled_of(fact: Fact, message: Reading | Photo, block: str, variety: str | None) -> Labelled:
+    entry = Labelled(
+        key=fact.digest.hex(),
+        slab=message.slab,
+        block=block,
+        variety=variety,
+        kind=message.kind,
+        station=fact.station,
+        id=message.id,
+        time=fact.time,
+        finish=message.finish,
+        wet=message.wet,
+    )
+    if isinstance(message, Reading):
+        entry.wavelengths_nm, entry.reflectance = message.wavelengths_nm, message.reflectance
+        entry.specular = message.specular
+    else:
+        entry.image, entry.mm_per_pixel = message.image, message.mm_per_pixel
+    return entry

@@ -1,0 +1,55 @@
+"""Labels that are probably wrong: by the other codes of their block, or by their measurements."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from slabtrace.learning import DoubtedLabel, Grounds
+from slabtrace_models.model import Doubt, Model
+from slabtrace_stream.learning.sample import Stone
+
+
+def outvoted(stones: Sequence[Stone]) -> Iterator[DoubtedLabel]:
+    """A block is one variety, so a code that two thirds of its slabs contradict is left out."""
+    slabs: dict[str, set[tuple[str, str]]] = defaultdict(set)
+    for stone in stones:
+        slabs[stone.block].add((stone.variety, stone.slab))
+    majority = {}
+    for block, coded in slabs.items():
+        ((variety, votes),) = Counter(variety for variety, _ in coded).most_common(1)
+        if 3 * votes >= 2 * len(coded):
+            majority[block] = variety
+    for stone in stones:
+        usual = majority.get(stone.block, stone.variety)
+        if usual != stone.variety and not stone.decided:
+            yield _doubt(stone, usual, _count(stone), left_out=True, by="block")
+
+
+def contradicted(stones: Sequence[Stone], model: Model) -> Iterator[DoubtedLabel]:
+    """The stones of whose measurements at least half, held out, passed for one other variety."""
+    found: dict[str, list[Doubt]] = defaultdict(list)
+    for doubt in model.doubts:
+        found[doubt.example.name].append(doubt)
+    for stone in stones:
+        if (doubts := found.get(stone.id)) and not stone.decided:
+            ((variety, count),) = Counter(doubt.resembles for doubt in doubts).most_common(1)
+            if 2 * count >= _count(stone):
+                left_out = all(doubt.left_out for doubt in doubts)
+                yield _doubt(stone, variety, count, left_out=left_out, by="measurements")
+
+
+def _count(stone: Stone) -> int:
+    return len(stone.curves) + len(stone.pictures)
+
+
+def _doubt(
+    stone: Stone, resembles: str, count: int, *, left_out: bool, by: Grounds
+) -> DoubtedLabel:
+    return DoubtedLabel(
+        slab=stone.id,
+        variety=stone.variety,
+        resembles=resembles,
+        doubted=count,
+        measurements=_count(stone),
+        left_out=left_out,
+        grounds=by,
+    )

@@ -1,0 +1,152 @@
+"""Whether a station is out of step with the others. Pure rules over their latest slabs."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from itertools import combinations
+from math import sqrt
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from slabtrace.records import Lab
+from slabtrace_models.arrays import Floats
+
+FEWEST_PAIRS = 10
+FEWEST_CODES = 15
+FEWEST_BLOCKS = 3
+# In the model's standard deviations: enough to say which of two stations is the one that moved.
+STRANGER_BY = 0.3
+
+
+class Bars(NamedTuple):
+    """A gap in colour and in agreement, and by how many standard errors either must show."""
+
+    delta_e: float
+    agreement: float
+    errors: float
+
+
+# An alert ends at lower bars than it begins at, so that it does not flicker.
+BEGINS = Bars(delta_e=1.0, agreement=0.25, errors=4.5)
+LASTS = Bars(delta_e=0.7, agreement=0.15, errors=2.5)
+
+
+class Look(NamedTuple):
+    """One station's measurements of one stone, in one `state` of finish, wetness and mode.
+
+    `agrees` is None where the stone has no code, or the model does not know its variety.
+    """
+
+    station: str
+    kind: str
+    slab: str
+    block: str
+    variety: str | None
+    state: Hashable
+    lab: Lab | None = None
+    agrees: bool | None = None
+    strangeness: float | None = None
+
+
+def drifting(looks: Sequence[Look], alerted: Collection[str] = ()) -> dict[str, str]:
+    """What is wrong with each station that has drifted."""
+    by_station: dict[str, list[Look]] = defaultdict(list)
+    for look in looks:
+        by_station[look.station].append(look)
+    texts: dict[str, list[str]] = defaultdict(list)
+    for station, text in (*_off_colour(by_station, alerted), *_off_codes(looks, alerted)):
+        texts[station].append(text)
+    return {station: " ".join(lines) for station, lines in texts.items()}
+
+
+def _off_colour(
+    looks: dict[str, list[Look]], alerted: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    gaps: dict[tuple[str, str], float] = {}
+    for one, other in combinations(sorted(looks), 2):
+        bars = LASTS if one in alerted or other in alerted else BEGINS
+        if gap := _colour_gap(list(_differences(looks[one], looks[other])), bars):
+            gaps[one, other] = gaps[other, one] = gap
+    quarrels = Counter(station for station, _ in gaps)
+
+    def is_blamed(station: str, other: str) -> bool:
+        if quarrels[station] != quarrels[other]:
+            return quarrels[station] > quarrels[other]
+        if (station in alerted) != (other in alerted):
+            return station in alerted
+        return _strangeness(looks[station]) > _strangeness(looks[other]) - STRANGER_BY
+
+    for station in sorted(quarrels):
+        if others := sorted(b for a, b in gaps if a == station and is_blamed(a, b)):
+            gap = fmean(gaps[station, other] for other in others)
+            names = ", ".join(others)
+            yield station, f"Its readings are ΔE {gap:.1f} off those of {names}; check its white."
+
+
+def _strangeness(looks: list[Look]) -> float:
+    known = [look.strangeness for look in looks if look.lab and look.strangeness is not None]
+    return float(np.median(known)) if known else 0.0
+
+
+def _differences(ours: list[Look], theirs: list[Look]) -> Iterator[Lab]:
+    """Pairs like with like, and uses no look twice, so that the differences are independent.
+
+    First the same stone, then two stones of one block, then two blocks of one variety.
+    """
+    used: set[Look] = set()
+    for shared, unit in (("slab", "slab"), ("block", "slab"), ("variety", "block")):
+        left, right = (_cells(side, used, shared, unit) for side in (ours, theirs))
+        for cell in left.keys() & right.keys():
+            for one, other in zip(left[cell].values(), right[cell].values(), strict=False):
+                used.update(one, other)
+                yield tuple(_mean_lab(one) - _mean_lab(other))
+
+
+def _cells(
+    looks: list[Look], used: set[Look], shared: str, unit: str
+) -> dict[Hashable, dict[str, list[Look]]]:
+    cells: dict[Hashable, dict[str, list[Look]]] = defaultdict(lambda: defaultdict(list))
+    for look in looks:
+        if look.lab and look not in used and (name := getattr(look, shared)):
+            cells[name, look.state][getattr(look, unit)].append(look)
+    return cells
+
+
+def _mean_lab(looks: list[Look]) -> Floats:
+    mean: Floats = np.array([look.lab for look in looks]).mean(axis=0)
+    return mean
+
+
+def _colour_gap(differences: list[Lab], bars: Bars) -> float | None:
+    """The length of the mean difference, where it is both large and clear."""
+    if len(differences) < FEWEST_PAIRS:
+        return None
+    rows = np.array(differences)
+    mean, errors = rows.mean(axis=0), rows.std(axis=0, ddof=1) / sqrt(len(rows))
+    gap = float(np.linalg.norm(mean[np.abs(mean) >= bars.errors * errors]))
+    return gap if gap >= bars.delta_e else None
+
+
+def _off_codes(looks: Sequence[Look], alerted: Collection[str]) -> Iterator[tuple[str, str]]:
+    coded = [look for look in looks if look.agrees is not None]
+    for station, kind in sorted({(look.station, look.kind) for look in coded}):
+        alike = [look for look in coded if look.kind == kind]
+        own = [look for look in alike if look.station == station]
+        others = [look for look in alike if look.station != station]
+        # One wrong code on a block fails all its slabs, through no fault of the station.
+        failed_blocks = {look.block for look in own if not look.agrees}
+        if min(len(own), len(others)) < FEWEST_CODES or len(failed_blocks) < FEWEST_BLOCKS:
+            continue
+        ours, theirs, both = map(_agreement, (own, others, alike))
+        error = sqrt(both * (1 - both) * (1 / len(own) + 1 / len(others)))
+        bars = LASTS if station in alerted else BEGINS
+        if theirs - ours >= max(bars.agreement, bars.errors * error):
+            shares = (
+                f"{ours:.0%} of its last {len(own)} slabs, and at other stations on {theirs:.0%}"
+            )
+            yield station, f"A {kind} agrees with the code on {shares}."
+
+
+def _agreement(looks: list[Look]) -> float:
+    return fmean(bool(look.agrees) for look in looks)

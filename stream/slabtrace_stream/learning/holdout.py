@@ -1,0 +1,92 @@
+"""Which slabs sit the exam, and which belong together in training."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
+
+from msgspec import Struct
+
+from slabtrace_models.samples import Curve, Example, Picture
+from slabtrace_stream.learning.sample import Stone
+
+HELD_OUT = 0.2
+# A variety with more than this share of its slabs in one block has, in effect, one block.
+ONE_BLOCK = 0.8
+
+
+class Seen(Struct, frozen=True):
+    """What a model was trained on."""
+
+    blocks: frozenset[str] = frozenset()
+    slabs: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, stones: Sequence[Stone]) -> "Seen":
+        return cls(frozenset(s.block for s in stones), frozenset(s.slab for s in stones))
+
+
+def split(stones: Sequence[Stone], seen: Seen) -> tuple[list[Stone], list[Stone]]:
+    """The stones to train on, and those held out, none of which is in `seen`.
+
+    Each variety gives about a fifth of its blocks; where no block can go, a fifth of its slabs.
+    At least half of its stones of each kind stay in training.
+    """
+    held: set[Stone] = set()
+    _hold(stones, held, attrgetter("block"), seen.blocks)
+    examined = {stone.variety for stone in held}
+    rest = [stone for stone in stones if stone.variety not in examined]
+    unseen = [s for s in stones if s.variety in examined and s not in held]
+    _hold(rest, held, attrgetter("slab"), seen.slabs | Seen.of(unseen).slabs)
+    return [s for s in stones if s not in held], [s for s in stones if s in held]
+
+
+def _hold(
+    stones: Sequence[Stone], held: set[Stone], unit: Callable[[Stone], str], barred: frozenset[str]
+) -> None:
+    members: dict[str, list[Stone]] = defaultdict(list)
+    units: dict[str, set[str]] = defaultdict(set)
+    for stone in stones:
+        members[unit(stone)].append(stone)
+        units[stone.variety].add(unit(stone))
+    spare = Counter({shelf: count // 2 for shelf, count in _by_shelf(stones).items()})
+    taken: set[str] = set()
+    for variety in sorted(units):
+        wanted = max(1, round(HELD_OUT * len(units[variety])))
+        for name in sorted(units[variety] - barred - taken, key=_lot):
+            cost = _by_shelf(members[name])
+            if len(units[variety] & taken) < wanted and cost <= spare:
+                spare -= cost
+                taken.add(name)
+                held.update(members[name])
+
+
+def _by_shelf(stones: Iterable[Stone]) -> Counter[tuple[str, str]]:
+    return Counter((kind, stone.variety) for stone in stones for kind in stone.kinds)
+
+
+def _lot(name: str) -> bytes:
+    return hashlib.sha256(name.encode()).digest()
+
+
+def one_block_varieties(blocks: Counter[tuple[str, str]]) -> set[str]:
+    """From counts by variety and block. Such a variety's specimens are its slabs."""
+    totals: Counter[str] = Counter()
+    for (variety, _), count in blocks.items():
+        totals[variety] += count
+    return {name for (name, _), count in blocks.items() if count > ONE_BLOCK * totals[name]}
+
+
+def examples_of(stones: Sequence[Stone]) -> list[Example]:
+    """Each is named by its stone's ID. A kind that has only one variety is left out."""
+    by_slab = one_block_varieties(Counter((stone.variety, stone.block) for stone in stones))
+    kinds = Counter(kind for kind, _ in _by_shelf(stones))
+    examples = []
+    for stone in stones:
+        specimen = stone.slab if stone.variety in by_slab else stone.block
+        samples: list[Curve | Picture] = [
+            *stone.curves * (kinds["spectrum"] > 1),
+            *stone.pictures * (kinds["frame"] > 1),
+        ]
+        examples += [Example(sample, stone.variety, specimen, stone.id) for sample in samples]
+    return examples

@@ -1,0 +1,106 @@
+"""The `learn` job. It watches the labels and the stations, and leaves training to a child."""
+
+import logging
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from slabtrace import keys, streams
+from slabtrace.connection import LINK_ERRORS, connect
+from slabtrace.errors import BadInput
+from slabtrace.learning import read_last_retraining
+from slabtrace.plant import Plant
+from slabtrace_stream.learning import schedule
+from slabtrace_stream.learning.lease import is_training
+from slabtrace_stream.learning.trainer import NICENESS
+from slabtrace_stream.learning.watch import DriftWatch
+from slabtrace_stream.vitals import Vitals
+
+TICK_S = 1
+DRIFT_S = 10
+# A burst of labels is left to end, but a line that never pauses is not waited for.
+QUIET_S = 4
+PATIENCE_S = 60
+FIRST_RETRY_S = 30
+LAST_RETRY_S = 3600
+
+_log = logging.getLogger(__name__)
+
+
+class Learner:
+    def __init__(self, plant: Plant, niceness: int = NICENESS) -> None:
+        self._plant, self._niceness = plant, niceness
+        self._redis = connect(plant.servers().redis_url)
+        self._watch = DriftWatch(self._redis)
+        self._automatic = plant.settings().learning.automatic
+        self._trainer: subprocess.Popen[bytes] | None = None
+        self._newest_label = ""
+        self._labelled_at = self._retry_at = self._drift_at = -float("inf")
+        self._due_since: float | None = None
+        self._retry_s = FIRST_RETRY_S
+
+    def run(self) -> None:
+        """Runs until the process is stopped. A trainer ends with it."""
+        with Vitals(self._redis, "learn", ["learning"]) as vitals:
+            while True:
+                try:
+                    self.step(time.monotonic())
+                    vitals.set_connected(True)
+                except LINK_ERRORS as error:
+                    _log.debug("Lost Redis: %s", error)
+                    vitals.set_connected(False)
+                time.sleep(TICK_S)
+
+    def step(self, now: float) -> None:
+        if (newest := streams.newest(self._redis, keys.LABELLED)) != self._newest_label:
+            self._newest_label, self._labelled_at = newest, now
+        if self._trainer:
+            self._collect(self._trainer, now)
+        elif reason := self._reason_to_train(now):
+            _log.info("Retraining, because %s", reason)
+            self._trainer = self._start_trainer()
+        if now >= self._drift_at:
+            self._watch.check()
+            self._drift_at = now + DRIFT_S
+
+    @property
+    def training(self) -> bool:
+        return self._trainer is not None
+
+    def _reason_to_train(self, now: float) -> str | None:
+        # While the settings file has a mistake, what was in force stays so.
+        with suppress(BadInput):
+            self._automatic = self._plant.settings().learning.automatic
+        if now < self._retry_at or is_training(self._redis):
+            return None
+        if schedule.requested(self._redis):
+            return "it was asked for"
+        reason = schedule.due_now(self._redis) if self._automatic else None
+        if reason is None or self._due_since is None:
+            self._due_since = now
+        settled = now - self._labelled_at >= QUIET_S or now - self._due_since >= PATIENCE_S
+        return reason if settled else None
+
+    def _start_trainer(self) -> subprocess.Popen[bytes]:
+        module = "slabtrace_stream.learning.trainer"
+        command = [sys.executable, "-P", "-m", module, str(self._plant.folder), str(self._niceness)]
+        return subprocess.Popen(command, stdin=subprocess.PIPE)
+
+    def _collect(self, trainer: subprocess.Popen[bytes], now: float) -> None:
+        if trainer.poll() is None:
+            return
+        trainer.communicate()
+        self._trainer = self._due_since = None
+        if trainer.returncode:
+            _log.error(
+                "The trainer ended with %d; again in %d s", trainer.returncode, self._retry_s
+            )
+            self._retry_at, self._retry_s = (
+                now + self._retry_s,
+                min(2 * self._retry_s, LAST_RETRY_S),
+            )
+            return
+        self._retry_s = FIRST_RETRY_S
+        if outcome := read_last_retraining(self._redis):
+            _log.info("%s", outcome.summary)
