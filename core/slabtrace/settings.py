@@ -31,8 +31,8 @@ class Broker(Section, kw_only=True):
 class Servers(Section, kw_only=True):
     """Where a plant's servers are, with credentials. `slabtrace up` writes it.
 
-    `brokers` has a login for each of the server's own jobs: "readings", "frames", "bridge" and
-    "relay", and "office", the station that `slabtrace send` speaks as.
+    `brokers` has a login for each of the server's own jobs: "readings", "frames" and "relay",
+    and "office", the station that `slabtrace send` speaks as.
 
     The dashboard binds `http_listen` at `http_url`'s port. Where that URL is https, it must ask
     for `http_password`, and serve the PEM file `http_certificate`, which also holds the key.

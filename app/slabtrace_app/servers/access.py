@@ -17,7 +17,6 @@ _ROLE_RULES = {
     # Frames stay off the connection that carries spectra and moves, so they hold up neither.
     "readings": [f"deny {_FRAMES}", f"read {_ANY}", f"write {_ACKS}"],
     "frames": [f"read {_FRAMES}", f"write {_ACKS}"],
-    "bridge": [f"read {_ANY}", f"write {_ACKS}"],
     "relay": [
         f"read {_STATUSES}",
         *(f"write {topic}" for topic in (topics.EVENTS, topics.verdicts_topic("+"), topics.CLOCK)),

@@ -12,6 +12,7 @@ from slabtrace.errors import BadInput, Unavailable
 from slabtrace.settings import Broker
 from slabtrace_app.servers.logins import logged_in
 from slabtrace_app.servers.network import Network, is_loopback
+from slabtrace_stream.cluster.settings import parse_url
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,8 @@ def _read_authority(path: Path) -> str:
 
 
 def check_urls(network: Network) -> None:
+    if network.kafka_url:
+        parse_url(network.kafka_url)
     if network.mqtt_url:
         broker_from_url(network.mqtt_url)
     if network.redis_url:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 Changes = Mapping[str, int | str | bool | None]
 
-_JOB_ROLES = ("readings", "frames", "bridge", "relay", OFFICE)
+_JOB_ROLES = ("readings", "frames", "relay", OFFICE)
 
 
 def initialise(plant: Plant, changes: Changes) -> Servers:

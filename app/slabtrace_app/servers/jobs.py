@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from slabtrace.plant import Plant
+from slabtrace_app.servers.network import Network
 from slabtrace_app.servers.supervisor import PYTHON, Child
 
 
@@ -20,8 +21,17 @@ class Job:
         return Child(self.name, (*nice, *command, *self.arguments), rank=2)
 
 
-JOBS = (
+_LOCAL = (
     Job("readings", ("lane", "readings")),
     Job("frames", ("lane", "frames"), niceness=10),
-    Job("relay", ("relay",)),
 )
+_CLUSTER = (
+    Job("bridge", ("bridge",)),
+    Job("worker-readings", ("worker", "--lane", "readings")),
+    Job("worker-frames", ("worker", "--lane", "frames"), niceness=10),
+)
+_ALWAYS = (Job("relay", ("relay",)),)
+
+
+def jobs_for(network: Network) -> tuple[Job, ...]:
+    return (*(_CLUSTER if network.kafka_url else _LOCAL), *_ALWAYS)

@@ -13,7 +13,7 @@ from slabtrace.errors import BadInput, Unavailable
 from slabtrace.plant import Plant
 from slabtrace.settings import Servers
 from slabtrace_app.servers import existing, folder, mosquitto, redis_server
-from slabtrace_app.servers.jobs import JOBS, Job
+from slabtrace_app.servers.jobs import Job, jobs_for
 from slabtrace_app.servers.network import require_free
 from slabtrace_app.servers.state import read_state, run_folder, sole_use
 from slabtrace_app.servers.supervisor import Supervisor
@@ -31,11 +31,11 @@ def run_plant(
     changes: folder.Changes,
     *,
     model_file: Path | None = None,
-    jobs: Sequence[Job] = JOBS,
+    jobs: Sequence[Job] | None = None,
 ) -> Iterator[Servers]:
     """Enters once the plant takes messages, and stops all of it on the way out.
 
-    `changes` sets fields of `Network`, which the plant remembers.
+    `changes` sets fields of `Network`, which the plant remembers. `jobs` replaces the usual ones.
     """
     model = None
     if model_file:
@@ -66,6 +66,7 @@ def run_plant(
             if model:
                 given_model.make_live(plant, client.redis, model)
 
+        jobs = jobs_for(network) if jobs is None else jobs
         for job in jobs:
             supervisor.start(job.child(plant))
         supervisor.wait_until(lambda: not jobs or _lanes_are_subscribed(client))

@@ -17,7 +17,7 @@ from slabtrace_app.servers.network import Network
 FORMAT_VERSION = 1
 STATE_FILE = "state.json"
 OFFICE = "office"
-ROLES = ("readings", "frames", "bridge", "relay", "events", "admin", OFFICE)
+ROLES = ("readings", "frames", "relay", "events", "admin", OFFICE)
 
 
 def new_password() -> str:

@@ -18,7 +18,9 @@ class LaneName(StrEnum):
 @app.command(rich_help_panel=PANEL)
 def lane(name: LaneName) -> None:
     """Take one lane's messages from MQTT into Redis."""
-    from slabtrace_stream.local import LANES, run_lane
+    context.keep_blas_to_one_thread()
+    from slabtrace_stream.lanes import LANES
+    from slabtrace_stream.local import run_lane
 
     context.start_logging()
     run_lane(context.plant(), LANES[name])

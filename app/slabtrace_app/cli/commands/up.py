@@ -36,6 +36,9 @@ MqttUrl = Annotated[
 RedisUrl = Annotated[
     str | None, _option("An existing Redis; '' for the embedded one.", "URL", "SLABTRACE_REDIS_URL")
 ]
+KafkaUrl = Annotated[
+    str | None, _option("Run on Faust and this Kafka; '' for none.", "URL", "SLABTRACE_KAFKA_URL")
+]
 
 
 class ServerName(StrEnum):
@@ -56,6 +59,7 @@ def up(
     tls: Tls = None,
     mqtt_url: MqttUrl = None,
     redis_url: RedisUrl = None,
+    kafka_url: KafkaUrl = None,
 ) -> None:
     """Run the plant server in the foreground, until Ctrl-C."""
     changes = {name: value for name, value in locals().items() if name != "model"}
@@ -80,9 +84,7 @@ def init(
     redis_listen: Annotated[str | None, _option("Beyond 127.0.0.1, Redis uses TLS.", "IP")] = None,
     mqtt_host: Annotated[str | None, _option("How the jobs reach Mosquitto.", "HOST")] = None,
     redis_host: Annotated[str | None, _option("How the jobs reach Redis.", "HOST")] = None,
-    kafka_url: Annotated[
-        str | None, _option("For `bridge` and `worker`.", "URL", "SLABTRACE_KAFKA_URL")
-    ] = None,
+    kafka_url: KafkaUrl = None,
 ) -> None:
     """Set the plant's folder up, and start nothing."""
     changes = dict(locals())
