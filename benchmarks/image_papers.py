@@ -120,7 +120,7 @@ def ksvd_speed(data, quick):
 
     Each row is the setting of DictionaryLearning against which K-SVD fares worst.
     """
-    paths = image_files(data / "rocks")[:10]
+    paths = image_files(data / "rocks")[-10:]
     patches = [variant_patches(decode_image(path.read_bytes())) for path in paths]
     cases = {name: patches[0][name] for name in VARIANTS}
     if not quick:

@@ -12,6 +12,7 @@ Floats = NDArray[np.floating[Any]]
 
 _DEPENDENT = 1e-5  # the squared length that an atom must have outside those already chosen
 _SAME_ATOM = 0.99
+_SHAKE_EVERY = 10  # iterations
 
 
 class Codes(NamedTuple):
@@ -70,14 +71,12 @@ def ksvd(
     tolerance: float = 0,
     seed: int = 0,
 ) -> Learnt:
-    """Starts from random signals, and returns the best dictionary seen.
+    """Returns the best dictionary seen.
 
     A `tolerance` stops it once two iterations running have lowered the error by less than that
     share.
     """
-    random = np.random.default_rng(seed)
-    start = signals[random.choice(len(signals), atoms, replace=len(signals) < atoms)]
-    dictionary = _unit(start + 1e-6 * random.standard_normal(start.shape).astype(signals.dtype))
+    dictionary = _first_atoms(signals, atoms, seed)
     best, stalled = Learnt(dictionary, np.inf, 0), 0
     for iteration in range(iterations + 1):
         codes = batch_omp(signals, dictionary, sparsity)
@@ -89,8 +88,26 @@ def ksvd(
         if stalled == 2 or iteration == iterations:
             break
         _update_atoms(dictionary, codes, residual)
-        _replace_idle_atoms(dictionary, codes, residual)
+        # A shake raises the error for a while, which a tolerance would take for the end.
+        shake = not tolerance and (iteration + 1) % _SHAKE_EVERY == 0
+        _replace_idle_atoms(dictionary, codes, residual, shake)
     return best
+
+
+def _first_atoms(signals: Floats, atoms: int, seed: int) -> Floats:
+    """The mean signal, then random signals, two thirds of them with that direction taken out.
+
+    Patches of a photo all resemble their mean. If all started as they are, the atoms would stay
+    near copies of it, and the error would stall.
+    """
+    random = np.random.default_rng(seed)
+    start = signals[random.choice(len(signals), atoms, replace=len(signals) < atoms)]
+    start[0] = signals.mean(axis=0)
+    jitter = 1e-6 * random.standard_normal(start.shape).astype(signals.dtype)
+    mean = _unit(start[:1] + jitter[:1])
+    rest = start[max(1, atoms // 3) :]
+    rest -= rest @ mean.T * mean
+    return _unit(start + jitter)
 
 
 def _update_atoms(dictionary: Floats, codes: Codes, residual: Floats) -> None:
@@ -113,9 +130,13 @@ def _update_atoms(dictionary: Floats, codes: Codes, residual: Floats) -> None:
             residual[users[span]] = share
 
 
-def _replace_idle_atoms(dictionary: Floats, codes: Codes, residual: Floats) -> None:
-    """An atom that is unused, or repeats another, becomes what the worst-coded signals lack."""
-    unused = np.bincount(codes.atoms[codes.weights != 0], minlength=len(dictionary)) == 0
+def _replace_idle_atoms(dictionary: Floats, codes: Codes, residual: Floats, shake: bool) -> None:
+    """An atom that is unused, or repeats another, becomes what the worst-coded signals lack.
+
+    So does the least used one on a `shake`, which frees two true atoms that share a learnt one.
+    """
+    energies = np.bincount(codes.atoms.ravel(), codes.weights.ravel() ** 2, len(dictionary))
+    unused = energies <= (energies.min() if shake else 0)
     repeated = (np.tril(abs(dictionary @ dictionary.T), -1) > _SAME_ATOM).any(axis=1)
     idle = np.flatnonzero(unused | repeated)
     if len(idle):

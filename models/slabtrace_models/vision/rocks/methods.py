@@ -29,4 +29,4 @@ def find(name: str) -> ImageMethod | None:
         return None
     features, head = _RULES[rule]
     variants = (variant,) if variant else tuple(VARIANTS)
-    return ImageMethod(features, partial(head, variants), f"{rule}-1", MAX_SIDE_PX)
+    return ImageMethod(features, partial(head, variants), f"{rule}-2", MAX_SIDE_PX)

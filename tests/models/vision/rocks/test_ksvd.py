@@ -46,3 +46,9 @@ def test_flat_or_few_signals_are_coded_exactly(signals):
     learnt = ksvd(signals.astype(np.float32), iterations=5)
     assert learnt.rms_error < 1e-4
     np.testing.assert_allclose(np.linalg.norm(learnt.dictionary, axis=1), 1, rtol=1e-5)
+
+
+def test_signals_that_share_a_large_mean_do_not_stall_it():
+    signals = 4 + 0.2 * np.random.default_rng(0).standard_normal((600, 64)).cumsum(axis=1)
+    errors = [ksvd(signals, iterations=9, seed=seed).rms_error for seed in range(3)]
+    assert np.mean(errors) < 0.224  # 0.228 from random signals as they are
