@@ -6,7 +6,7 @@ It runs on the caller's thread, so an error ends the process instead of leaving 
 import logging
 import select
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import msgspec
@@ -33,7 +33,6 @@ class Subscriber:
     Args:
         wanted: Whether a kind is this subscriber's. Others are confirmed and dropped.
         window: The most messages that the broker may have in flight, which bounds memory.
-        session_s: How long the broker keeps the session, and queues for it, while it is away.
     """
 
     def __init__(
@@ -44,21 +43,23 @@ class Subscriber:
         *,
         wanted: Callable[[str], bool],
         window: int,
-        session_s: int = _NEVER_EXPIRES,
     ) -> None:
         self.subscribed = False
+        self.ended = False
+        self._unsubscribed = False
         self._filter = topic_filter
         self._wanted = wanted
         self._deliveries: list[Delivery] = []
         self._unconfirmed: list[tuple[int, int]] = []
         self._warned = False
         session = Properties(PacketTypes.CONNECT)
-        session.SessionExpiryInterval = session_s
+        session.SessionExpiryInterval = _NEVER_EXPIRES
         session.ReceiveMaximum = window
         self._client = client = mqtt_client(broker, client_id, manual_ack=True)
         client.max_inflight_messages = 0
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
+        client.on_unsubscribe = self._on_unsubscribe
         client.on_message = self._on_message
         client.connect_async(
             broker.host, broker.port, _KEEPALIVE_S, clean_start=False, properties=session
@@ -72,16 +73,32 @@ class Subscriber:
 
     def take(self, limit: int, wait_s: float) -> list[Delivery]:
         """What has arrived, up to `limit`. It waits for the first message only, never for more."""
-        client = self._client
-        if client.socket() is None and not self._reconnect():
+        if self._client.socket() is None and not self._reconnect():
             return []
-        client.loop(wait_s)
-        while len(self._unconfirmed) < limit and self._readable():
-            if client.loop_read() != MQTT_ERR_SUCCESS:
-                break
-        self.subscribed &= client.socket() is not None
-        taken, self._deliveries = self._deliveries, []
-        return taken
+        return self._read(limit, wait_s)
+
+    def leftovers(self, limit: int) -> Iterator[list[Delivery]]:
+        """Ends the session, and gives what the broker had queued for it. `finish` each batch.
+
+        It gives up, and leaves `ended` false, if the link breaks or the session's owner returns.
+        """
+        client = self._client
+        client.on_connect = None
+        if not self._reconnect():
+            return
+        while client.socket() is not None:
+            # The broker answers this after the messages that it had ready, so it marks their end.
+            self._unsubscribed, anything = False, False
+            client.unsubscribe(self._filter)
+            while client.socket() is not None and not self._unsubscribed:
+                deliveries = self._read(limit, _RECONNECT_S)
+                anything |= bool(self._unconfirmed)
+                yield deliveries
+            if self._unsubscribed and not anything:
+                forget = Properties(PacketTypes.DISCONNECT)
+                forget.SessionExpiryInterval = 0
+                self.ended = client.disconnect(properties=forget) == MQTT_ERR_SUCCESS
+                return
 
     def finish(self, acks: Mapping[str, Ack]) -> None:
         """Answers the stations, then lets the broker forget all that was taken."""
@@ -90,6 +107,16 @@ class Subscriber:
         for mid, qos in self._unconfirmed:
             self._client.ack(mid, qos)
         self._unconfirmed.clear()
+
+    def _read(self, limit: int, wait_s: float) -> list[Delivery]:
+        client = self._client
+        client.loop(wait_s)
+        while len(self._unconfirmed) < limit and self._readable():
+            if client.loop_read() != MQTT_ERR_SUCCESS:
+                break
+        self.subscribed &= client.socket() is not None
+        taken, self._deliveries = self._deliveries, []
+        return taken
 
     def _readable(self) -> bool:
         link: Any = self._client.socket()
@@ -124,6 +151,9 @@ class Subscriber:
         if reasons[0].is_failure:
             raise SlabtraceError(f"the broker refused to subscribe to {self._filter}: {reasons[0]}")
         self.subscribed = True
+
+    def _on_unsubscribe(self, *_: object) -> None:
+        self._unsubscribed = True
 
     def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
         self._unconfirmed.append((message.mid, message.qos))

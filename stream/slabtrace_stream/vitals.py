@@ -5,6 +5,7 @@ import os
 import socket
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
@@ -14,18 +15,20 @@ import redis
 
 from slabtrace import keys
 from slabtrace.connection import Redis
-from slabtrace.health import PULSE_S, PULSE_VALID_S, Pulse
+from slabtrace.health import LATENCY_BOUNDS_S, PULSE_S, PULSE_VALID_S, Pulse
+from slabtrace_stream import endpoint
 
 _log = logging.getLogger(__name__)
 
 
 class Vitals:
-    """Reports from a thread of its own while it is open."""
+    """While it is open it reports from a thread of its own, and answers /metrics and /health."""
 
     def __init__(self, connection: Redis, job: str, roles: Iterable[str]) -> None:
         self.pulse = Pulse(name=f"{job} {socket.gethostname()}:{os.getpid()}", roles=list(roles))
         self._redis = connection
         self._busy_since: float | None = None
+        self._waited_s = 0.0
         self._heard: dict[str, float] = {}
         self._reported = b""
         self._changed = threading.Event()
@@ -33,10 +36,12 @@ class Vitals:
         self._thread = threading.Thread(target=self._beat, name="vitals", daemon=True)
 
     def __enter__(self) -> Self:
+        self.pulse.url = endpoint.add(self.current)
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        endpoint.remove(self.current)
         self._open = False
         self._changed.set()
         self._thread.join(PULSE_S)
@@ -50,13 +55,24 @@ class Vitals:
         self.pulse.trouble = trouble
 
     @contextmanager
-    def batch(self, messages: int, stations: Iterable[str] = ()) -> Iterator[None]:
-        """Stands around the work on one batch."""
+    def batch(
+        self, messages: int, stations: Iterable[str] = (), waited_s: float = 0
+    ) -> Iterator[None]:
+        """Stands around the work on one batch, which has already spent `waited_s` in Kafka."""
         self._heard.update(dict.fromkeys(stations, time.time()))
-        self._busy_since = time.monotonic()
+        self._waited_s, self._busy_since = waited_s, time.monotonic()
         yield
+        latency_s = waited_s + time.monotonic() - self._busy_since
         self._busy_since = None
         self.pulse.messages += messages
+        self.pulse.latencies[bisect_left(LATENCY_BOUNDS_S, latency_s)] += messages
+        self.pulse.latency_sum_s += latency_s * messages
+
+    def current(self) -> Pulse:
+        since = self._busy_since
+        self.pulse.stuck_s = 0 if since is None else round(time.monotonic() - since, 1)
+        self.pulse.lag_s = 0 if since is None else round(self.pulse.stuck_s + self._waited_s, 1)
+        return self.pulse
 
     def _beat(self) -> None:
         while self._open:
@@ -70,9 +86,7 @@ class Vitals:
             self._redis.zrem(keys.PROCESSES, self._reported)
 
     def _report(self) -> None:
-        since = self._busy_since
-        self.pulse.stuck_s = 0 if since is None else round(time.monotonic() - since, 1)
-        pulse, now = msgspec.json.encode(self.pulse), time.time()
+        pulse, now = msgspec.json.encode(self.current()), time.time()
         heard, self._heard = self._heard, {}
         with self._redis.pipeline() as pipe:
             pipe.zrem(keys.PROCESSES, self._reported).zremrangebyscore(keys.PROCESSES, 0, now)

@@ -1,0 +1,1 @@
+"""The runner for several machines: bridges from MQTT to Kafka, and Faust workers."""

@@ -1,0 +1,43 @@
+"""Asks Kafka how far behind a worker is, on a link of its own. Faust is silent about an outage."""
+
+import asyncio
+import logging
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from slabtrace.errors import Unavailable
+from slabtrace_stream.cluster.offsets import Offsets
+from slabtrace_stream.cluster.settings import Kafka
+from slabtrace_stream.cluster.topics import reaching
+from slabtrace_stream.vitals import Vitals
+
+_EVERY_S = 1
+_PATIENCE_S = 5
+_log = logging.getLogger(__name__)
+
+
+async def watch_lag(kafka: Kafka, topic: str, offsets: Offsets, vitals: Vitals) -> None:
+    while not offsets.joined:
+        await asyncio.sleep(0.05)
+    while True:
+        try:
+            with reaching(kafka):
+                await _follow(AIOKafkaConsumer(**kafka.client_options()), topic, offsets, vitals)
+        except Unavailable as error:
+            _log.warning("Waiting, as this worker %s", error)
+            vitals.set_connected(False)
+        await asyncio.sleep(_EVERY_S)
+
+
+async def _follow(probe: AIOKafkaConsumer, topic: str, offsets: Offsets, vitals: Vitals) -> None:
+    try:
+        await probe.start()
+        while True:
+            async with asyncio.timeout(_PATIENCE_S):
+                ends = await probe.end_offsets(list({TopicPartition(topic, 0), *offsets.recorded}))
+            behind = (ends.get(tp, 0) - offset for tp, offset in offsets.recorded.items())
+            vitals.pulse.behind = sum(max(0, records) for records in behind)
+            vitals.set_connected(True)
+            await asyncio.sleep(_EVERY_S)
+    finally:
+        await probe.stop()

@@ -1,0 +1,65 @@
+"""Makes the plant's Kafka topics, with settings under which an ack means something."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+
+from slabtrace.errors import Unavailable
+from slabtrace_stream.cluster.settings import Kafka
+
+LABELLED = "labelled"
+
+_RETENTION_MS = 30 * 86_400_000
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def reaching(kafka: Kafka) -> Iterator[None]:
+    """Turns whatever Kafka fails with into Unavailable, for no message is to blame."""
+    try:
+        yield
+    except (KafkaError, TimeoutError) as error:
+        raise Unavailable(f"cannot use {kafka}: {str(error) or 'it does not answer'}") from error
+
+
+def ensure_topic(kafka: Kafka, name: str) -> None:
+    """One that exists is left as it is."""
+    with reaching(kafka):
+        asyncio.run(_ensure(kafka, name))
+
+
+async def _ensure(kafka: Kafka, name: str) -> None:
+    admin = AIOKafkaAdminClient(**kafka.client_options())
+    try:
+        await admin.start()
+        if kafka.topic(name) in await admin.list_topics():
+            return
+        brokers = len((await admin.describe_cluster())["brokers"])
+        reply = await admin.create_topics([_new_topic(kafka, name, brokers)])
+        topic, code, *details = reply.topic_errors[0]
+        if code == 0:
+            _log.info("Made the Kafka topic %s", topic)
+        elif code != TopicAlreadyExistsError.errno:
+            raise for_code(code)(f"cannot make the topic {topic}", *details)
+    finally:
+        await admin.close()
+
+
+def _new_topic(kafka: Kafka, name: str, brokers: int) -> NewTopic:
+    replicas = kafka.replicas or min(3, brokers)
+    in_sync = max(1, replicas - 1)
+    settings = {"min.insync.replicas": str(in_sync), "unclean.leader.election.enable": "false"}
+    if name == LABELLED:
+        # A correction has the key of what it corrects, so the topic keeps each latest label.
+        partitions, settings["cleanup.policy"] = 1, "compact"
+    else:
+        partitions, settings["cleanup.policy"] = kafka.partitions, "delete"
+        settings["retention.ms"] = str(_RETENTION_MS)
+    if in_sync == 1:
+        # Kafka leaves durability to its replicas. A lone copy must be on disk before the ack.
+        settings["flush.messages"] = "1"
+    return NewTopic(kafka.topic(name), partitions, replicas, topic_configs=settings)

@@ -1,0 +1,121 @@
+"""One lane's way in from MQTT, for the local runner and the bridge alike: check, keep, then ack.
+
+The broker goes on queueing for a session whose process has gone for good, as when there is one
+bridge fewer or the plant changes its runner. So sessions are listed in Redis, and an inlet takes
+over what is left in any that has fallen silent.
+"""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+import redis
+
+from slabtrace.connection import Redis, connect
+from slabtrace.facts import Fact
+from slabtrace.messages import Ack
+from slabtrace.plant import Plant
+from slabtrace.store import FileStore
+from slabtrace_stream.faults import persist
+from slabtrace_stream.intake import Delivery, Intake
+from slabtrace_stream.lanes import Lane
+from slabtrace_stream.subscriber import Subscriber
+from slabtrace_stream.vitals import Vitals
+
+SESSIONS = "slabtrace:sessions"
+
+_ROLL_CALL_S = 2
+_ABANDONED_S = 10
+_log = logging.getLogger(__name__)
+
+
+class Inlet:
+    """`keep` makes facts durable. Inlets that are `shared` split the lane's messages."""
+
+    def __init__(
+        self,
+        plant: Plant,
+        lane: Lane,
+        vitals: Vitals,
+        keep: Callable[[list[Fact]], None],
+        *,
+        shared: bool,
+    ) -> None:
+        servers = plant.servers()
+        self._broker = servers.brokers[lane.name]
+        self._lane = lane
+        self._vitals = vitals
+        self._keep = keep
+        self._redis: Redis = connect(servers.redis_url)
+        self._intake = Intake(self._redis, FileStore(plant.store_url()), plant.stages)
+        self._sessions = f"{SESSIONS}:{lane.name}"
+        self._sole_session = f"slabtrace-{lane.name}"
+        self._session = self._sole_session + (f"-{secrets.token_hex(6)}" if shared else "")
+        self._subscriber = self._subscriber_of(self._session)
+        self._next_roll_call = 0.0
+
+    def __enter__(self) -> Self:
+        persist(self._roll_call, self._vitals.set_trouble)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._subscriber.__exit__()
+        with suppress(redis.RedisError):
+            self._redis.zadd(self._sessions, {self._session: 0})
+
+    def step(self, wait_s: float) -> None:
+        """Handles one batch, if a message comes within `wait_s`."""
+        deliveries = self._subscriber.take(self._lane.batch, wait_s)
+        self._vitals.set_connected(self._subscriber.subscribed)
+        self._handle(self._subscriber, deliveries)
+        if self._subscriber.subscribed and time.monotonic() >= self._next_roll_call:
+            with suppress(redis.RedisError):  # a bridge needs no Redis for sound readings
+                for session in self._roll_call():
+                    self._take_over(session)
+            self._next_roll_call = time.monotonic() + _ROLL_CALL_S
+
+    def _handle(self, subscriber: Subscriber, deliveries: list[Delivery]) -> None:
+        acks: dict[str, Ack] = {}
+        if deliveries:
+            with self._vitals.batch(len(deliveries), {each.station for each in deliveries}):
+                acks = persist(partial(self._admit, deliveries), self._vitals.set_trouble)
+            self._vitals.pulse.rejected += sum(len(ack.rejected) for ack in acks.values())
+        subscriber.finish(acks)
+
+    def _admit(self, deliveries: list[Delivery]) -> dict[str, Ack]:
+        facts, acks = self._intake.admit(deliveries)
+        self._keep(facts)
+        return acks
+
+    def _roll_call(self) -> list[str]:
+        """Gives the abandoned sessions. It goes by Redis's clock, as machines' clocks differ."""
+        now, _ = self._redis.time()
+        self._redis.zadd(self._sessions, {self._session: now})
+        silent = self._redis.zrangebyscore(self._sessions, 0, now - _ABANDONED_S)
+        return [session.decode() for session in silent]
+
+    def _take_over(self, session: str) -> None:
+        """Harmless if its owner lives: that one connects again, and subscribes again."""
+        if not self._redis.zadd(self._sessions, {session: self._redis.time()[0]}, xx=True, ch=True):
+            return
+        with self._subscriber_of(session) as subscriber:
+            for deliveries in subscriber.leftovers(self._lane.batch):
+                self._handle(subscriber, deliveries)
+        if subscriber.ended:
+            self._redis.zrem(self._sessions, session)
+            _log.info("Took over what the broker had kept for %s", session)
+
+    def _subscriber_of(self, session: str) -> Subscriber:
+        lane = self._lane
+        share = "" if session == self._sole_session else f"$share/{self._sole_session}/"
+        return Subscriber(
+            self._broker,
+            session,
+            share + lane.topic_filter,
+            wanted=lane.takes,
+            window=2 * lane.batch,
+        )

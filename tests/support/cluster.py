@@ -1,0 +1,66 @@
+"""A plant whose jobs a test chooses, on either runner."""
+
+import signal
+from collections import Counter
+from contextlib import ExitStack
+
+from slabtrace import Client
+from slabtrace.errors import Unavailable
+from slabtrace.store import FileStore
+from slabtrace_app.servers.jobs import Job
+from slabtrace_app.servers.running import roster_file
+from slabtrace_app.servers.stations import add_station
+from slabtrace_app.servers.supervisor import Supervisor
+from slabtrace_stream.activation import activate
+from tests.support.plant import bare_servers, children
+from tests.support.waiting import wait_for
+
+_PART = "chosen jobs"
+
+
+class Rig:
+    """Mosquitto and Redis, and the jobs given to `start`, which come back when they are killed."""
+
+    def __init__(self, folder, kafka_url=None, model=None):
+        self._folder, self._kafka_url, self._model = folder, kafka_url, model
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            self.plant = stack.enter_context(bare_servers(self._folder, kafka_url=self._kafka_url))
+            self.client = stack.enter_context(Client(self.plant.servers().redis_url))
+            self._supervisor = stack.enter_context(Supervisor(roster_file(self.plant, _PART)))
+            if self._model:
+                activate(self.client.redis, FileStore(self.plant.store_url()), self._model)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_error):
+        self._stack.close()
+
+    def start(self, name, *arguments):
+        self._supervisor.start(Job(name, arguments).child(self.plant))
+
+    def process(self, name):
+        return wait_for(lambda: children(self.plant, _PART).get(name), f"{name} to run")
+
+    def kill(self, name, number=signal.SIGKILL):
+        self.process(name).send(number)
+
+    def station(self, name):
+        """Gives its login."""
+        return add_station(self.plant, name, None).broker
+
+    def pulses(self, role):
+        try:
+            return [pulse for pulse in self.client.health().processes if role in pulse.roles]
+        except Unavailable:
+            return []
+
+    def wait_for_roles(self, *roles):
+        """Until each role has as many healthy processes as it is named."""
+
+        def all_there():
+            wanted = Counter(roles).items()
+            return all(sum(p.healthy for p in self.pulses(role)) >= n for role, n in wanted)
+
+        self._supervisor.wait_until(all_there)
