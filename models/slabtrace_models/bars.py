@@ -13,10 +13,12 @@ SURE_STEPS = (0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.
 # A good model takes the strictest bar up to this one that costs it little.
 STRICT = 0.99
 AFFORDABLE = 0.05
-MAX_STRANGERS_NAMED = 0.1
+# So few specimens can all be right by luck at a lower bar, so they must meet the strict one.
+FEW_SPECIMENS = 30
+# The share of known stone that may be refused a name for looking strange.
+MAX_ATYPICAL = 0.15
 MAX_FALSE_ALARMS = 0.002
 RULED_OUT = 0.002
-WEAK_ACCURACY = 0.6
 FEWEST_TRIALS = 10
 
 
@@ -56,9 +58,9 @@ def fit_bars(readings: int, known: Trials, strangers: Trials | None) -> Bars:
     unknown = float(np.quantile(known.strangeness, 0.995) + margin)
     sure, familiar = None, unknown
     for step in SURE_STEPS:
-        if step >= _affordable_bar(known):
+        if step >= _lowest_bar(known):
             limit = _familiar(step, known, strangers, unknown)
-            if _reliable(known, known.named(step, limit), readings):
+            if _reliable(known, known.named(step, limit)):
                 sure, familiar = step, limit
                 break
     return Bars(
@@ -83,19 +85,28 @@ def summarise(bars: Bars, known: Trials, strangers: Trials | None) -> HeldOut:
     )
 
 
-def _affordable_bar(known: Trials) -> float:
-    lost_at = np.quantile(known.confidence, AFFORDABLE + 1 - known.right.mean() * 0.95 - 0.05)
-    return min(float(lost_at), STRICT)
+def _lowest_bar(known: Trials) -> float:
+    """The confidence that names nearly as many as there are right answers."""
+    if len(np.unique(known.specimens)) < FEW_SPECIMENS:
+        return STRICT
+    named = (1 - AFFORDABLE) * known.right.mean()
+    return min(float(np.quantile(known.confidence, 1 - named)), STRICT)
 
 
-def _reliable(known: Trials, named: Flags, readings: int) -> bool:
-    """Whether the share of wrong names, plus its standard error over specimens, is low enough."""
+def _reliable(known: Trials, named: Flags) -> bool:
+    """Whether the share of wrong names, plus its standard error over specimens, is low enough.
+
+    A few confident specimens may be right by luck, so one more is imagined among them that
+    is as often wrong as all held-out stone is.
+    """
     count = int(named.sum())
     if count < FEWEST_TRIALS:
         return False
-    wrong = ~known.right[named]
-    residuals = np.bincount(known.specimens[named], wrong - wrong.mean())
-    return bool((wrong.sum() + 0.5 + np.linalg.norm(residuals)) / count <= MAX_WRONG)
+    wrong, specimens = ~known.right[named], known.specimens[named]
+    residuals = np.bincount(specimens, wrong - wrong.mean())
+    share = (wrong.sum() + 0.5 + np.linalg.norm(residuals)) / count
+    imagined = 1 / (1 + len(np.unique(specimens)))
+    return bool(share + imagined * max(1 - known.right.mean() - share, 0) <= MAX_WRONG)
 
 
 def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: float) -> float:
@@ -104,7 +115,7 @@ def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: flo
     if strangers is None or not len(own):
         return unknown
     foreign = np.sort(strangers.strangeness[strangers.confidence >= sure])
-    limits = np.linspace(min(float(np.quantile(own, 0.85)), unknown), unknown, 101)
+    limits = np.linspace(min(float(np.quantile(own, 1 - MAX_ATYPICAL)), unknown), unknown, 101)
     lost = 1 - np.searchsorted(own, limits, "right") / len(own)
     passed = np.searchsorted(foreign, limits, "right") / len(strangers.labels)
     cost = lost + passed
@@ -113,7 +124,7 @@ def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: flo
 
 def _ruled_out(known: Trials) -> float | None:
     """A probability that the true variety hardly ever falls below."""
-    if len(known.labels) < FEWEST_TRIALS or known.right.mean() < WEAK_ACCURACY:
+    if len(known.labels) < FEWEST_TRIALS:
         return None
     truth = known.probabilities[np.arange(len(known.labels)), known.labels]
     return min(RULED_OUT, float(np.quantile(truth, MAX_FALSE_ALARMS, method="lower")) / 2)

@@ -3,22 +3,20 @@
 Written once for spectra and frames. docs/verdicts.md gives the reasons for each rule.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from slabtrace_models import evidence
-from slabtrace_models.arrays import Flags, Floats, Ints, log_softmax
+from slabtrace_models.arrays import Flags, Floats, Ints
 from slabtrace_models.bars import Trials, fit_bars, summarise
 from slabtrace_models.card import Bars, Calibration, HeldOut
 from slabtrace_models.evidence import Scale
+from slabtrace_models.sharpness import fit_pairs, log_loss, margins
 
 POOL_SIZES = (2, 4, 8, 16)
 # However grainy the stone, any number of readings is worth at most five independent ones.
 CORRELATIONS = (1.0, 0.8, 0.65, 0.5, 0.4, 0.3, 0.25, 0.2)
-# With no held-out error the likelihood has no best scale; then the hardest cases get this margin.
-FLAWLESS_NATS = 8.0
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,10 @@ def calibrate(known: Looks, strangers: Looks | None) -> tuple[Scale, Calibration
     """`known` are held-out specimens of known varieties, `strangers` are of varieties left out."""
     low, centre, high = np.quantile(known.novelty, [0.1, 0.5, 0.9]).tolist()
     spread = max((high - low) / 2.56, 1e-9)
-    scale = Scale(fit_sharpness(known.scores, known.labels), centre, spread)
-    single, foreign = _trials(known, scale), _trials(strangers, scale) if strangers else None
+    sharpness, logits = fit_pairs(known.scores, known.labels, known.specimens)
+    scale = Scale(sharpness, centre, spread)
+    single = replace(_trials(known, scale), logits=np.maximum(logits, -evidence.FLOOR_NATS))
+    foreign = _trials(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
     bars = [fit_bars(1, single, foreign)]
@@ -52,36 +52,11 @@ def calibrate(known: Looks, strangers: Looks | None) -> tuple[Scale, Calibration
 def uncalibrated(trained_on: Looks) -> tuple[Scale, Calibration, HeldOut]:
     """Where nothing could be held out: a ranking with modest probabilities, and no claims."""
     typical = float(np.median(np.abs(margins(trained_on.scores, trained_on.labels))))
-    scale = Scale(1 / max(typical, 1e-9), float(trained_on.novelty.max()), 1.0)
+    classes = trained_on.scores.shape[1]
+    sharpness = np.full((classes, classes), 1 / max(typical, 1e-9))
+    scale = Scale(sharpness, float(trained_on.novelty.max()), 1.0)
     never = evidence.MAX_STRANGENESS
     return scale, Calibration(bars=[Bars(familiar=never, unknown=never)]), HeldOut()
-
-
-def margins(scores: Floats, labels: Ints) -> Floats:
-    """By how much the labelled class leads the best other one."""
-    rows = np.arange(len(labels))
-    others = scores.copy()
-    others[rows, labels] = -np.inf
-    lead: Floats = scores[rows, labels] - others.max(axis=1)
-    return lead
-
-
-def fit_sharpness(scores: Floats, labels: Ints) -> float:
-    """The factor (an inverse temperature) that makes softmax(factor · scores) likeliest."""
-    hard = float(np.quantile(np.abs(margins(scores, labels)), 0.1))
-    highest = np.log(FLAWLESS_NATS / max(hard, 1e-6 * float(scores.std()), 1e-12))
-    best = minimize_scalar(
-        lambda log_factor: log_loss(np.exp(log_factor) * scores, labels),
-        bounds=(highest - 12, highest),
-        options={"xatol": 0.01},
-    )
-    return float(np.exp(best.x))
-
-
-def log_loss(logits: Floats, labels: Ints) -> float:
-    """No example costs more than 1 in 10,000 does, so a wrong label cannot flatten the rest."""
-    truth = log_softmax(logits)[np.arange(len(labels)), labels]
-    return float(-np.logaddexp(truth, np.log(1e-4)).mean())
 
 
 def doubted(known: Looks) -> Flags:

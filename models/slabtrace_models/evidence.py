@@ -20,16 +20,20 @@ WORD = np.dtype("<i2")
 
 
 class Scale(Struct, frozen=True):
-    """Turns a ranker's scores into log-likelihoods, and its novelty into standard deviations."""
+    """Turns a ranker's scores into log-likelihoods, and its novelty into standard deviations.
 
-    sharpness: float
+    `sharpness[i, j]` is in nats for each unit by which j trails the best variety, i.
+    """
+
+    sharpness: Floats
     usual_novelty: float
     novelty_spread: float
 
     def evidence(self, scores: Floats, novelty: Floats) -> Ints:
         """Rows of evidence with a tag of zero."""
         rows = np.zeros((len(scores), scores.shape[1] + 2))
-        logits = self.sharpness * (scores - scores.max(axis=1, keepdims=True))
+        logits = scores - scores.max(axis=1, keepdims=True)
+        logits *= self.sharpness[scores.argmax(axis=1)]
         np.maximum(logits, -FLOOR_NATS, out=rows[:, :-2])
         strangeness = (novelty - self.usual_novelty) / self.novelty_spread
         np.minimum(np.maximum(strangeness, -MAX_STRANGENESS), MAX_STRANGENESS, out=rows[:, -2])

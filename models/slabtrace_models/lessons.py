@@ -29,6 +29,7 @@ class Lesson:
     """`labels` index `varieties`; `notes` say what was left out."""
 
     noun: str
+    folds: int
     features: Floats
     specimens: Ints
 
@@ -55,6 +56,7 @@ class Lesson:
 
 class SpectraLesson(Lesson):
     noun = "spectra"
+    folds = 10
 
     def __init__(self, examples: Sequence[Example], method: str) -> None:
         choose = spectral_method(method)
@@ -92,6 +94,7 @@ class SpectraLesson(Lesson):
 
 class FramesLesson(Lesson):
     noun = "images"
+    folds = 5
 
     def __init__(self, examples: Sequence[Example], method: str, progress: Progress) -> None:
         self.image_method = image_method(method)

@@ -21,7 +21,6 @@ from slabtrace_models.spectra.methods import METHODS
 
 AnyLesson = SpectraLesson | FramesLesson
 
-FOLDS = 5
 STRANGER_FOLDS = 5
 PROBES = 4
 # Doubted labels are dropped only when the rest are this good, so a hard case is not taken for one.
@@ -148,7 +147,7 @@ def _study(lesson: AnyLesson, progress: Progress) -> _Studied:
 def _hold_out_specimens(
     lesson: AnyLesson, rows: Ints, progress: Progress
 ) -> tuple[Ints, Looks | None]:
-    folds = list(specimen_folds(lesson.labels[rows], lesson.specimens[rows], FOLDS))
+    folds = list(specimen_folds(lesson.labels[rows], lesson.specimens[rows], lesson.folds))
     return _hold_out(lesson, rows, folds, progress, f"Testing on held-out {lesson.noun}")
 
 

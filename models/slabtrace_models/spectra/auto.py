@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.calibration import fit_sharpness, log_loss
 from slabtrace_models.folds import specimen_folds, spread_rows
+from slabtrace_models.sharpness import fit_sharpness, log_loss
 from slabtrace_models.spectra.estimator import SpectralClassifier
 from slabtrace_models.spectra.machines import Committee
 from slabtrace_models.spectra.recipes import RECIPES, Recipe, fit_member
