@@ -5,6 +5,8 @@ UV := $(shell command -v uv)
 INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) \
 	--quiet --constraint deploy/constraints.txt --editable
 SOURCES := pyproject.toml deploy/constraints.txt
+BENCHMARKS := line scale commands cluster spectra vision image_papers fingerprints \
+	plant_accuracy learning dashboard
 
 .PHONY: demo test lint bench soak
 
@@ -19,6 +21,15 @@ lint: .venv/tools
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ARGS="--data DIR" adds the figures on real data; ARGS=--quick takes a few minutes.
+bench: .venv/tools
+	set -e; for name in $(BENCHMARKS); do \
+		echo "== $$name"; PYTHONPATH=. $(BIN)/python benchmarks/$$name.py $(ARGS); done
+
+soak: .venv/tools
+	$(BIN)/python -m tests.soak --runner local $(ARGS)
+	$(BIN)/python -m tests.soak --runner faust $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -5,8 +5,6 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
 
-import numpy as np
-
 from slabtrace import Client
 from slabtrace.store import FileStore
 from slabtrace_models import modelfile
@@ -15,26 +13,11 @@ from slabtrace_models.training import train
 from slabtrace_stream.activation import activate
 from slabtrace_stream.intake import Delivery, Intake
 from slabtrace_stream.pipeline import Pipeline
+from tests.support.stone_curves import GRID, reflectance
 
-GRID = list(range(400, 701, 10))
 START = datetime(2026, 1, 5, 8, tzinfo=UTC)
 
-_RISE = np.linspace(0, 1, len(GRID))
-_CURVES = {
-    "Grey": 0.35 + 0 * _RISE,
-    "Red": 0.10 + 0.35 * _RISE**3,
-    "Green": 0.10 + 0.2 * np.sin(np.pi * _RISE) ** 4,
-    "Stranger": 0.5 + 0.4 * np.cos(9 * _RISE),
-}
 _ids = count()
-
-
-def reflectance(stone, seed):
-    """A noisy reading of one of four plainly different stones."""
-    rng = np.random.default_rng(seed)
-    return (
-        (_CURVES[stone] * rng.normal(1, 0.02) + rng.normal(0, 0.002, len(GRID))).round(4).tolist()
-    )
 
 
 @cache

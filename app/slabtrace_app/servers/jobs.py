@@ -30,7 +30,7 @@ _CLUSTER = (
     Job("worker-readings", ("worker", "--lane", "readings")),
     Job("worker-frames", ("worker", "--lane", "frames"), niceness=10),
 )
-_ALWAYS = (Job("relay", ("relay",)),)
+_ALWAYS = (Job("relay", ("relay",)), Job("learn", ("learn",)))
 
 
 def jobs_for(network: Network) -> tuple[Job, ...]:

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -67,6 +67,7 @@ class Supervisor:
     def __init__(self, roster_file: Path) -> None:
         self._roster_file = roster_file
         self._roster = Roster(Entry.of(os.getpid()), {})
+        self._roster_is_saved = True
         self._slots: dict[str, _Slot] = {}
         self._lock = threading.Lock()
         self._stopping = threading.Event()
@@ -118,7 +119,15 @@ class Supervisor:
 
     def _enrol(self, name: str, pid: int, rank: int) -> None:
         self._roster.children[name] = Entry.of(pid, rank)
-        write_json(self._roster_file, self._roster)
+        self._roster_is_saved = False
+        self._save_roster()
+
+    def _save_roster(self) -> None:
+        """On a full disk it is tried again at each tick."""
+        if not self._roster_is_saved:
+            with suppress(OSError):
+                write_json(self._roster_file, self._roster)
+                self._roster_is_saved = True
 
     def _spawn(self, slot: _Slot) -> None:
         child = slot.child
@@ -138,6 +147,7 @@ class Supervisor:
     def _watch(self) -> None:
         while not self._stopping.wait(TICK_S):
             with self._lock:
+                self._save_roster()
                 for slot in self._slots.values():
                     try:
                         self._tend(slot)

@@ -1,0 +1,68 @@
+"""Sets a plant's records beside all that its stations were acked for."""
+
+from collections import Counter
+
+import msgspec
+
+from slabtrace import keys, streams
+from slabtrace.facts import Reading
+from slabtrace.messages import Spectrum
+from slabtrace.records import Labelled, SlabChanged
+from tests.soak.line import STATIONS
+from tests.soak.station import lot
+
+
+def audit(line):
+    """Gives the number of messages. The outboxes are empty, so each was acked."""
+    sent = {}
+    for station in STATIONS:
+        for number in range(len(line.orders.skews_s)):
+            for parcel in lot(line.orders, station, number):
+                message = parcel[0] if isinstance(parcel, tuple) else parcel
+                sent[station, message.id] = message
+    _check_facts(line.client, sent)
+    _check_records(line.client)
+    _check_streams(line.client, sent)
+    return len(sent)
+
+
+def _check_facts(client, sent):
+    kept = set()
+    for ids in client.pages_of_ids():
+        for dossier in client.dossiers_of(ids):
+            names = [(fact.station, fact.message.id) for fact in dossier.history()]
+            assert len(set(names)) == len(names), f"{dossier.id} has a message twice"
+            kept.update(names)
+            for fact in dossier.facts:
+                if isinstance(fact.message, Reading):
+                    assert (
+                        fact.message.reflectance == sent[fact.station, fact.message.id].reflectance
+                    )
+    for container in {getattr(message, "container", None) for message in sent.values()} - {None}:
+        names = [(f.station, f.message.id) for f in client.container_dossier(container).facts]
+        assert len(set(names)) == len(names), f"{container} has a message twice"
+        kept.update(names)
+    assert kept == sent.keys(), f"lost: {sorted(sent.keys() - kept)[:10]}"
+    assert client.rejected() == []
+
+
+def _check_records(client):
+    model = client.health().model
+    for record in client.records():
+        assert record.variety and record.status != "mismatch", record
+        assert record.readings == (0 if record.parent else 10), record
+        assert record.state != "in_stock" or record.model == model, record
+        assert all(flag.kind != "reused_id" for flag in record.flags), record
+
+
+def _check_streams(client, sent):
+    latest = {}
+    for event in client.events("0", follow=False):
+        if isinstance(event, SlabChanged):
+            assert latest.get(event.slab) != event.record, f"{event.slab} has an event twice"
+            latest[event.slab] = event.record
+    assert latest == {record.id: record for record in client.records()}
+    entries = streams.follow(client.redis, keys.LABELLED, "0", forever=False)
+    taught = (msgspec.json.decode(data, type=Labelled) for _, data in entries)
+    readings = Counter((e.station, e.id) for e in taught if e.kind == Spectrum.kind)
+    assert readings == {name: 1 for name, message in sent.items() if isinstance(message, Spectrum)}
