@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MEGABYTE
@@ -162,7 +162,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise
     except Image.DecompressionBombError:
         raise BadInput(too_large) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise BadInput("not a whole JPEG, PNG, TIFF, WebP or BMP image") from None
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error) as error:
         raise BadInput(f"the image is truncated or damaged ({error})") from None

@@ -32,8 +32,7 @@ def cached(
     shard_limit_bytes = _limit_mb() * MEGABYTE // SHARDS
     if not shard_limit_bytes:
         return extract()
-    key = hashlib.sha256(extractor.encode() + b"\0" + hashlib.sha256(data).digest()).hexdigest()
-    path = _folder() / key[:2] / key[2:]
+    path = _entry_path(extractor, data)
     features = _read(path)
     if features is None:
         features = extract()
@@ -43,9 +42,10 @@ def cached(
     return features
 
 
-def _folder() -> Path:
+def _entry_path(extractor: str, data: bytes) -> Path:
+    key = hashlib.sha256(extractor.encode() + b"\0" + hashlib.sha256(data).digest()).hexdigest()
     root = os.environ.get("SLABTRACE_FEATURE_CACHE") or user_cache_path("slabtrace") / "features"
-    return Path(root) / f"features-v{FORMAT_VERSION}"
+    return Path(root, f"features-v{FORMAT_VERSION}", key[:2], key[2:])
 
 
 def _limit_mb() -> int:

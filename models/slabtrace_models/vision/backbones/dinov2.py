@@ -33,7 +33,7 @@ def layer_tokens(batch: NDArray[np.uint8], depth: int = 12) -> list[NDArray[np.f
 def _trained_positions() -> NDArray[np.float32]:
     """With the class token added to its own position, since neither depends on the image."""
     weights = load_weights("dinov2-small")
-    positions = weights["embeddings.position_embeddings"][0].copy()
+    positions: NDArray[np.float32] = weights["embeddings.position_embeddings"][0].copy()
     positions[0] += weights["embeddings.cls_token"].ravel()
     return positions
 

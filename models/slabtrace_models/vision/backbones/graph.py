@@ -13,8 +13,8 @@ from onnx import helper, numpy_helper
 
 OPSET = 20
 IR_VERSION = 9
-IMAGENET_MEAN = np.float32([0.485, 0.456, 0.406]) * 255
-IMAGENET_DEVIATION = np.float32([0.229, 0.224, 0.225]) * 255
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 class Graph:
@@ -23,6 +23,7 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._weights: dict[str, onnxruntime.OrtValue] = {}
         self._inputs: list[onnx.ValueInfoProto] = []
 
     def input(self, name: str, *shape: int | None) -> str:
@@ -49,13 +50,23 @@ class Graph:
         options.enable_mem_pattern = False
         # Idle threads that spin would starve the broker and Redis on a small server.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_external_initializers(list(self._weights), list(self._weights.values()))
         return onnxruntime.InferenceSession(
             model.SerializeToString(), options, providers=["CPUExecutionProvider"]
         )
 
     def _constant(self, array: NDArray[Any]) -> str:
         name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(array), name))
+        array = np.ascontiguousarray(array)
+        if array.dtype != np.float32:
+            self._constants.append(numpy_helper.from_array(array, name))
+            return name
+        # Weights go to the runtime directly: inside the model they would be held three times over.
+        tensor = onnx.TensorProto(name=name, dims=array.shape, data_type=onnx.TensorProto.FLOAT)
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value=name)
+        self._constants.append(tensor)
+        self._weights[name] = onnxruntime.OrtValue.ortvalue_from_numpy(array)
         return name
 
 
