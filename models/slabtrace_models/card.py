@@ -70,6 +70,13 @@ class KindCard(Struct, frozen=True, kw_only=True):
     range_nm: tuple[float, float] | None = None
 
 
+class Joint(Struct, frozen=True, kw_only=True):
+    """Spectra and frames together: the weight of their summed evidence, and `Bars.ruled_out`."""
+
+    weight: float
+    ruled_out: float
+
+
 class Card(Struct, frozen=True, kw_only=True, dict=True):
     """`advice` says where the data cannot support a sure verdict, and what would help."""
 
@@ -77,6 +84,7 @@ class Card(Struct, frozen=True, kw_only=True, dict=True):
     varieties: list[str]
     spectra: KindCard | None = None
     frames: KindCard | None = None
+    joint: Joint | None = None
     advice: list[str] = []
 
     @cached_property

@@ -38,7 +38,7 @@ def fuse(card: Card, spectra: Sequence[Score], frames: Sequence[Score]) -> Verdi
     of_spectra = _opinion(card.version, card.spectra, spectra, reasons)
     of_frames = _opinion(card.version, card.frames, frames, reasons)
     if of_spectra and of_frames:
-        verdict = _weigh_both(card.varieties, of_spectra, of_frames)
+        verdict = _weigh_both(card, of_spectra, of_frames)
     elif only := of_spectra or of_frames:
         verdict = _decide(only.ranking(), only.bars, only.strangeness, only.unseen)
     else:
@@ -120,10 +120,11 @@ def _decide(ranking: list[Rank], bars: Bars, strangeness: float, unseen: set[str
     return verdict
 
 
-def _weigh_both(varieties: list[str], spectra: _Opinion, frames: _Opinion) -> Verdict:
-    both = (spectra, frames)
+def _weigh_both(card: Card, spectra: _Opinion, frames: _Opinion) -> Verdict:
+    both, varieties = (spectra, frames), card.varieties
+    weight = card.joint.weight if card.joint else WEIGHT_OF_EACH_KIND
     logits = [
-        WEIGHT_OF_EACH_KIND * (one + other)
+        weight * (one + other)
         for one, other in zip(_spread(spectra, varieties), _spread(frames, varieties), strict=True)
     ]
     top = max(logits)
@@ -136,7 +137,7 @@ def _weigh_both(varieties: list[str], spectra: _Opinion, frames: _Opinion) -> Ve
     cuts = [each.bars.ruled_out for each in both if each.bars.ruled_out is not None]
     bars = Bars(
         sure=max(sure, default=None),
-        ruled_out=min(cuts, default=None),
+        ruled_out=card.joint.ruled_out if card.joint else min(cuts, default=None),
         familiar=0.0,
         unknown=0.0 if alien else np.inf,
     )

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from slabtrace.errors import BadInput
-from slabtrace_models import calibration
+from slabtrace_models import calibration, joint
 from slabtrace_models.advice import advise
 from slabtrace_models.arrays import Flags, Floats, Ints
 from slabtrace_models.calibration import Looks
-from slabtrace_models.card import Card, KindCard
+from slabtrace_models.card import Card, Joint, KindCard
 from slabtrace_models.evidence import Scale
 from slabtrace_models.folds import specimen_folds, stranger_folds
 from slabtrace_models.lessons import FramesLesson, Progress, SpectraLesson, one_spelling, some
@@ -35,6 +35,7 @@ class _Studied:
     kind: KindCard
     advice: list[str]
     doubts: list[Doubt]
+    held_out: joint.BySpecimen
 
 
 def train(
@@ -64,6 +65,7 @@ def train(
         varieties=sorted({name for done in studied.values() for name in done.kind.varieties}),
         spectra=studied[SpectraLesson.noun].kind if spectra else None,
         frames=studied[FramesLesson.noun].kind if frames else None,
+        joint=_joint(studied),
         advice=[line for done in studied.values() for line in done.advice],
     )
     doubts = [doubt for done in studied.values() for doubt in done.doubts]
@@ -83,6 +85,13 @@ def rank(
     scores = ranker.look(features)[0]
     scores[refused] = np.nan
     return lesson.varieties, scores
+
+
+def _joint(studied: dict[str, _Studied]) -> Joint | None:
+    spectra, frames = studied.get(SpectraLesson.noun), studied.get(FramesLesson.noun)
+    if spectra and frames and spectra.kind.varieties == frames.kind.varieties:
+        return joint.fit_joint(spectra.kind, spectra.held_out, frames.held_out)
+    return None
 
 
 def _quiet(doing: str, done: int, total: int) -> None:
@@ -141,7 +150,12 @@ def _study(lesson: AnyLesson, progress: Progress) -> _Studied:
         specular=lesson.specular if isinstance(lesson, SpectraLesson) else None,
         range_nm=(lesson.grid[0], lesson.grid[-1]) if isinstance(lesson, SpectraLesson) else None,
     )
-    return _Studied(rows, fitted[0], kind, advise(lesson, kind, known), [d for _, d in doubts])
+    held_out: joint.BySpecimen = {}
+    if known is not None:
+        said = fitted[0].evidence(known.scores, known.novelty)
+        held_out = joint.by_specimen([lesson.examples[row] for row in tested], said)
+    advice = advise(lesson, kind, known)
+    return _Studied(rows, fitted[0], kind, advice, [d for _, d in doubts], held_out)
 
 
 def _hold_out_specimens(
