@@ -12,12 +12,10 @@ from slabtrace.names import name_key, tidy
 from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.conditions import conditions_of
 from slabtrace_models.heads import ImageRanker, fit_image_ranker
-from slabtrace_models.novelty import fit_gauge
 from slabtrace_models.samples import Curve, Example, Picture
 from slabtrace_models.spectra.grid import common_grid, onto
-from slabtrace_models.spectra.machines import SpectralRanker
+from slabtrace_models.spectra.machines import SpectralRanker, spectral_ranker
 from slabtrace_models.spectra.methods import spectral_method
-from slabtrace_models.spectra.views import logarithm
 from slabtrace_models.vision.method import BlankFrame
 from slabtrace_models.vision.methods import image_method
 
@@ -89,7 +87,7 @@ class SpectraLesson(Lesson):
     def fit(self, rows: Ints, labels: Ints) -> SpectralRanker:
         reflectance = self.features[rows]
         machine = self.classifier.fit(reflectance, labels, self.specimens[rows]).machine_
-        return SpectralRanker(machine, fit_gauge(logarithm(reflectance), labels))
+        return spectral_ranker(machine, reflectance, labels)
 
 
 class FramesLesson(Lesson):

@@ -10,19 +10,22 @@ MAX_CORRELATED_FEATURES = 256
 
 
 class Gauge(Struct, frozen=True):
-    """Mahalanobis distance to the nearest class mean, under the pooled within-class covariance."""
+    """Mahalanobis distance to the nearest anchor, under the pooled within-class covariance."""
 
     centre: Floats
     whitener: Floats
-    means: Floats
+    anchors: Floats
 
     def novelty(self, features: Floats) -> Floats:
         """The log of the squared distance."""
         white = _whiten(features - self.centre, self.whitener)
-        return np.asarray(np.log(squared_distances(white, self.means).min(axis=1) + 1e-3))
+        return np.asarray(np.log(squared_distances(white, self.anchors).min(axis=1) + 1e-3))
 
 
-def fit_gauge(features: Floats, labels: Ints, shrinkage: float = 0.01) -> Gauge:
+def fit_gauge(
+    features: Floats, labels: Ints, shrinkage: float = 0.01, rows: Ints | None = None
+) -> Gauge:
+    """The anchors are the class means, or else the given `rows`."""
     centre = features.mean(axis=0)
     means = class_means(features, labels)
     within = features - means[labels]
@@ -31,7 +34,8 @@ def fit_gauge(features: Floats, labels: Ints, shrinkage: float = 0.01) -> Gauge:
         whitener = 1 / np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
     else:
         whitener = whitening(within, shrinkage, floor=1e-4 * float(features.var(axis=0).mean()))
-    return Gauge(centre, whitener, _whiten(means - centre, whitener))
+    anchors = means if rows is None else features[rows]
+    return Gauge(centre, whitener, _whiten(anchors - centre, whitener))
 
 
 def class_means(features: Floats, labels: Ints) -> Floats:

@@ -9,9 +9,14 @@ import numpy as np
 from msgspec import Struct
 
 from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.novelty import Gauge
+from slabtrace_models.folds import spread_rows
+from slabtrace_models.novelty import Gauge, fit_gauge
 from slabtrace_models.spectra.kernels import Kernel
-from slabtrace_models.spectra.views import Views, logarithm
+from slabtrace_models.spectra.views import Views, band_filter
+
+# Beyond this many readings a model keeps only some, so training time grows in step with the data.
+MAX_CENTRES = 600
+CENTRES_A_CLASS = 10
 
 
 class Affine(Struct, frozen=True, tag=True):
@@ -99,11 +104,29 @@ Machine = Affine | ClassNumber | PairwiseSVM | Committee
 
 
 class SpectralRanker(Struct, frozen=True):
+    """The gauge sees the roots of the reflectance, after `bands` has averaged out its noise."""
+
     machine: Machine
+    bands: Floats
     gauge: Gauge
 
     def look(self, reflectance: Floats) -> tuple[Floats, Floats]:
-        return self.machine(reflectance), self.gauge.novelty(logarithm(reflectance))
+        return self.machine(reflectance), self.gauge.novelty(_roots(reflectance @ self.bands))
+
+
+def spectral_ranker(machine: Machine, reflectance: Floats, labels: Ints) -> SpectralRanker:
+    """A variety's readings lie along a curve, so novelty is measured from the nearest reading."""
+    bands = band_filter(reflectance.shape[1], (0, 1), blur=3)
+    gauge = fit_gauge(_roots(reflectance @ bands), labels, rows=centre_rows(labels))
+    return SpectralRanker(machine, bands, gauge)
+
+
+def centre_rows(labels: Ints) -> Ints:
+    return spread_rows(labels, max(MAX_CENTRES, CENTRES_A_CLASS * (labels.max() + 1)))
+
+
+def _roots(reflectance: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.maximum(reflectance, 0)))
 
 
 def onto_sphere(points: Floats) -> Floats:

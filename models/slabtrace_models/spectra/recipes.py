@@ -10,14 +10,10 @@ import numpy as np
 from scipy.linalg import solve
 
 from slabtrace_models.arrays import Floats, Ints, squared_distances
-from slabtrace_models.folds import spread_rows
 from slabtrace_models.novelty import class_means, whitening
-from slabtrace_models.spectra.machines import Affine, Member, closeness, onto_sphere
+from slabtrace_models.spectra.machines import Affine, Member, centre_rows, closeness, onto_sphere
 from slabtrace_models.spectra.views import Views, band_filter
 
-# Beyond this many readings only some are kernel centres, so time grows in step with the data.
-MAX_CENTRES = 600
-CENTRES_A_CLASS = 10
 # The kernel is one half at this many median distances.
 WIDTH = 3.0
 
@@ -60,7 +56,7 @@ def fit_member(recipe: Recipe, X: Floats, labels: Ints, specimens: Ints) -> Memb
     features = Views(X @ bands).joined(recipe.views)
     embed = _embedding(recipe, features, labels, specimens)
     points = onto_sphere(embed(features))
-    chosen = spread_rows(labels, max(MAX_CENTRES, CENTRES_A_CLASS * (labels.max() + 1)))
+    chosen = centre_rows(labels)
     centres = points[chosen]
     width = WIDTH * _median_distance(centres[:: 1 + len(centres) // 200])
     vote = _ridge(closeness(points, centres, width), chosen, labels, recipe.ridge)

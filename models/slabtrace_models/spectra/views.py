@@ -23,7 +23,7 @@ class Views:
 
     def __init__(self, reflectance: Floats) -> None:
         self.reflectance = reflectance
-        self.logs = logarithm(reflectance)
+        self.logs = np.log(np.maximum(reflectance, 0) + LOG_OFFSET)
         self.level = _mean(self.logs)
 
     def joined(self, names: Iterable[str]) -> Floats:
@@ -36,10 +36,6 @@ class Views:
     @cached_property
     def spread(self) -> Floats:
         return _spread(self.reflectance)
-
-
-def logarithm(reflectance: Floats) -> Floats:
-    return np.log(np.maximum(reflectance, 0) + LOG_OFFSET)
 
 
 def band_filter(bands: int, part: tuple[float, float], blur: float) -> Floats:
