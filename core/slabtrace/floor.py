@@ -8,6 +8,7 @@ from msgspec import Struct
 from slabtrace import indexing, keys
 from slabtrace.client import Client
 from slabtrace.connection import reaching
+from slabtrace.learning import DoubtedLabel
 from slabtrace.records import Container, Record
 
 
@@ -20,7 +21,7 @@ class Stage(Struct):
 
 
 class Queue(Struct):
-    """A page of records, newest first, out of `total`."""
+    """A page of records, out of `total`."""
 
     total: int
     slabs: list[Record]
@@ -57,19 +58,34 @@ def stages(client: Client, order: Iterable[str] = (), count: int = 6) -> list[St
 
 
 def review(client: Client, start: int = 0, count: int = 50) -> Queue:
-    """The slabs whose variety a person should settle."""
-    total, ids = _newest(client, indexing.REVIEW, start, count)
+    """The slabs whose variety a person should settle. Oldest first, so that news shifts none."""
+    total, ids = _page(client, indexing.REVIEW, start, count, newest_first=False)
     return Queue(total, client.records_of(ids))
+
+
+def other_doubts(client: Client) -> list[DoubtedLabel]:
+    """The doubted labels of slabs that are not in the review queue anyway."""
+    if not (doubts := client.doubts()):
+        return []
+    with reaching():
+        queued = client.redis.zmscore(indexing.REVIEW, [doubt.slab for doubt in doubts])
+    return [doubt for doubt, since in zip(doubts, queued, strict=True) if since is None]
 
 
 def review_count(client: Client) -> int:
     with reaching():
-        return int(client.redis.zcard(indexing.REVIEW))
+        return int(client.redis.zcard(indexing.REVIEW)) + len(other_doubts(client))
+
+
+def at_stage(client: Client, name: str, start: int = 0, count: int = 50) -> Queue:
+    """The stock at one stage, newest first."""
+    total, ids = _page(client, indexing.stage(name), start, count)
+    return Queue(total, client.records_of(ids))
 
 
 def alerts(client: Client, start: int = 0, count: int = 50) -> Alerts:
-    total_slabs, slabs = _newest(client, indexing.SLAB_ALERTS, start, count)
-    total_crates, crates = _newest(client, indexing.CRATE_ALERTS, start, count)
+    total_slabs, slabs = _page(client, indexing.SLAB_ALERTS, start, count)
+    total_crates, crates = _page(client, indexing.CRATE_ALERTS, start, count)
     containers = [client.container(id_) for id_ in crates]
     return Alerts(total_slabs, total_crates, client.records_of(slabs), containers)
 
@@ -94,7 +110,9 @@ def texts(members: Iterable[bytes]) -> list[str]:
     return [member.decode() for member in members]
 
 
-def _newest(client: Client, key: str, start: int, count: int) -> tuple[int, list[str]]:
+def _page(
+    client: Client, key: str, start: int, count: int, *, newest_first: bool = True
+) -> tuple[int, list[str]]:
     with reaching(), client.redis.pipeline() as pipe:
-        total, ids = pipe.zcard(key).zrevrange(key, start, start + count - 1).execute()
+        total, ids = pipe.zcard(key).zrange(key, start, start + count - 1, newest_first).execute()
     return total, texts(ids)

@@ -1,7 +1,7 @@
 """The stock in pieces and m², read from the indexes a page at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -104,6 +104,24 @@ class Stock:
                 start -= pieces
             ids = [id_ for part in pipe.execute() for id_ in texts(part)]
         return self._client.records_of(ids)
+
+    def spread(self, counts: Mapping[str, int]) -> dict[str, list[Record]]:
+        """So many pieces of each variety, evenly spaced through its stock."""
+        within = self._within
+        if within.crate is not None:
+            held = self._load(within.crate)
+        else:
+            pieces = self.names("variety")
+            with reaching(), self._client.redis.pipeline() as pipe:
+                for variety, count in counts.items():
+                    size = pieces.get(variety, 0)
+                    for rank in sorted({(2 * n + 1) * size // (2 * count) for n in range(count)}):
+                        pipe.zrange(indexing.lot(variety, within.location), rank, rank)
+                held = self._client.records_of([i for part in pipe.execute() for i in texts(part)])
+        return {
+            variety: [record for record in held if (record.variety or "") == variety][:count]
+            for variety, count in counts.items()
+        }
 
     def names(self, facet: Facet, count: int | None = None) -> dict[str, int]:
         """The pieces under each of the largest names, whatever their crate."""

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 
 from slabtrace.errors import BadInput, Unavailable
@@ -22,13 +23,13 @@ class Office:
         self._sender = oneoff.Sender(OFFICE, broker, None, plant.folder / "outboxes")
         self._closed = threading.Event()
 
-    def send(self, message: Message) -> bool:
-        """False where the server did not answer. The message then waits on disk, and goes later."""
-        items = [oneoff.Item(f"the {message.kind}", [message])]
+    def send(self, messages: Sequence[Message]) -> bool:
+        """False where the server did not answer. They then wait on disk, and go later."""
+        items = [oneoff.Item(f"the {messages[0].kind}", messages)]
         try:
             outcome = oneoff.deliver(self._sender, items, ACK_WITHIN_S)
         except Unavailable as error:
-            _log.warning("A %s waits for the server: %s", message.kind, error)
+            _log.warning("A %s waits for the server: %s", messages[0].kind, error)
             return False
         if outcome.refused:
             raise BadInput("the server rejected " + "; ".join(outcome.refused.values()))

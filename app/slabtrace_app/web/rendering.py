@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import lru_cache
-from math import floor
+from math import ceil, floor
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -40,6 +40,11 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{floor(round(share * 1000, 6)) / 10:g}%"
 
 
+def error_percent(share: float) -> str:
+    """Rounded up, so that no error reads as none."""
+    return f"{ceil(round(share * 1000, 6)) / 10:g}%"
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -66,6 +71,7 @@ templates.filters |= {
     "ago": ago,
     "colour": colour,
     "counted": counted,
+    "error_percent": error_percent,
     "percent": percent,
     "sentence": sentence,
     "span": span,

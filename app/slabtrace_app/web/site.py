@@ -1,6 +1,7 @@
 """What all requests to one plant's dashboard share."""
 
-from typing import Annotated
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request
@@ -13,6 +14,9 @@ from slabtrace_app.web.accounts import Account, Accounts
 from slabtrace_app.web.bell import Bell
 from slabtrace_app.web.office import Office
 from slabtrace_app.web.roles import Role
+
+if TYPE_CHECKING:
+    from slabtrace_app.web.identifier import Identifier
 
 
 class Site:
@@ -28,6 +32,12 @@ class Site:
         self.simulated = is_simulated(plant)
         # A browser sends a host's cookies to all its ports, where other plants may run.
         self.cookie = f"slabtrace-{self.url.port}"
+
+    @cached_property
+    def identifier(self) -> "Identifier":
+        from slabtrace_app.web.identifier import Identifier  # loads the learning libraries
+
+        return Identifier(self.client, self.store)
 
     def caller(self, request: Request) -> Account | None:
         """Whose token or session the request carries."""

@@ -120,7 +120,7 @@ def _queues(record: Record) -> dict[str, int | None]:
     if not record.alerts:
         return {}
     own = record.readings or record.frames or record.source == "declared"
-    if own or record.parent is None or record.status == "uncertain":
+    if own and any(alert.kind in ("mismatch", "unknown_stone") for alert in record.alerts):
         return {indexing.SLAB_ALERTS: None, indexing.REVIEW: None}
     return {indexing.SLAB_ALERTS: None}
 

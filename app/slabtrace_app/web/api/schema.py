@@ -27,10 +27,13 @@ def content(type_: Any, media_type: str = "application/json") -> dict[str, Any]:
     return {"content": {media_type: {"schema": schema}}}
 
 
-def gives(type_: Any, *, takes: Any = None) -> dict[str, Any]:
-    """A route's options, which document its answer and its body."""
+def gives(type_: Any, *, takes: Any = None, later: bool = False) -> dict[str, Any]:
+    """A route's options, which document its answer and its body. `later` adds status 202."""
     extra = takes and {"requestBody": {"required": True, **content(takes)}}
-    return {"responses": {200: content(type_)}, "openapi_extra": extra}
+    return {
+        "responses": dict.fromkeys([200, *[202] * later], content(type_)),
+        "openapi_extra": extra,
+    }
 
 
 def answer(value: object, status: int = 200) -> Response:

@@ -4,33 +4,49 @@ from fastapi import APIRouter, Request, Response
 
 from slabtrace import floor
 from slabtrace.stock import Stock
-from slabtrace_app.web.api.schema import Start
+from slabtrace_app.web import kin
+from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.rendering import page
 from slabtrace_app.web.site import Here
 
 router = APIRouter()
 
-_ROWS = 50
+_ROWS = 48
+_AT_A_STAGE = 3
+_ALERTS = 5
 
 
 @router.get("/")
 def line(request: Request, site: Here) -> Response:
-    stations = site.plant.stages()
+    client, stations = site.client, site.plant.stages()
+    stages = floor.stages(client, stations.values(), _AT_A_STAGE)
+    alerts = floor.alerts(client, count=_ALERTS)
+    alerts.slabs = kin.pictured(client, alerts.slabs)
+    for each in stages:
+        each.latest = kin.pictured(client, each.latest)
     return page(
         request,
         "line.html",
-        health=site.client.health(),
+        health=client.health(),
         stations=stations,
-        stages=floor.stages(site.client, stations.values(), count=4),
-        alerts=floor.alerts(site.client, count=5),
-        drifts=site.client.drifts(),
-        stock=Stock(site.client).amount(),
+        stages=stages,
+        alerts=alerts,
+        drifts=client.drifts(),
+        stock=Stock(client).amount(),
     )
+
+
+@router.get("/stage")
+def stage(request: Request, site: Here, name: Text, start: Start = 0) -> Response:
+    found = floor.at_stage(site.client, name, start, _ROWS)
+    found.slabs = kin.pictured(site.client, found.slabs)
+    return page(request, "stage.html", name=name, found=found, start=start, count=_ROWS)
 
 
 @router.get("/alerts")
 def alerts(request: Request, site: Here, start: Start = 0) -> Response:
     found = floor.alerts(site.client, start, _ROWS)
+    found.slabs = kin.pictured(site.client, found.slabs)
     return page(request, "alerts.html", alerts=found, start=start, count=_ROWS)
 
 

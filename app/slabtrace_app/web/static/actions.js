@@ -15,12 +15,13 @@ async function post(form) {
   const response = await fetch(form.dataset.post, {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: JSON.stringify(Object.fromEntries(new FormData(form))),
+    body: JSON.stringify({ ...JSON.parse(form.dataset.body), ...Object.fromEntries(new FormData(form)) }),
   });
   const answer = await response.json();
   if (!response.ok) return say(`Not done: ${answer.error}`);
   const waits = "Saved. The plant is not answering, so it takes effect when it is back.";
   say(response.status === 202 ? waits : form.dataset.done);
+  form.closest(".case")?.classList.add("settled");
   await refresh(true).catch(() => {});
 }
 
@@ -36,16 +37,23 @@ document.addEventListener("submit", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (!target.form?.matches("[data-submit-on-change]")) return;
+  if (target.matches("select[data-goes]")) location.assign(target.value);
+  if (target.matches("select[data-paper]")) document.body.dataset.paper = target.value;
+  if (!target.matches("[data-submit-on-change] [type=file]") || !target.files.length) return;
   target.form.classList.add("working");
   target.form.requestSubmit();
 });
 
 addEventListener("pageshow", () => document.querySelector(".working")?.classList.remove("working"));
 
-document.addEventListener("click", ({ target }) => {
-  if (target.closest("[data-print]")) print();
+document.addEventListener("click", (event) => {
+  if (event.target.closest("[data-print]")) print();
+  // The second half of a double click would fall on the next slab in the queue.
+  if (event.detail > 1 && event.target.closest("[data-post] button")) event.preventDefault();
 });
+
+// A photo that retention has taken leaves its measured colour to show.
+document.addEventListener("error", ({ target }) => target.matches?.(".face img") && target.remove(), true);
 
 // A scanner is a keyboard: what it types outside a field is a search.
 document.addEventListener("keydown", (event) => {

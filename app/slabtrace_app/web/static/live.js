@@ -4,6 +4,8 @@ const IDLE_MS = 10_000; // a station's health changes with no event
 
 const stale = document.getElementById("stale");
 const shown = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
+// The one slab that the page is about, or "" for all of them.
+const followed = document.querySelector("main").dataset.follows;
 let source = null;
 let busy = false;
 let wanted = false;
@@ -32,7 +34,10 @@ async function swap(force) {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const fresh of regions(page)) {
     const old = document.getElementById(fresh.id);
-    if (old && shown.get(fresh.id) !== fresh.outerHTML && (force || !isInUse(old))) {
+    if (!old || shown.get(fresh.id) === fresh.outerHTML) continue;
+    if (isInUse(old) && !force) {
+      wanted = true;
+    } else {
       shown.set(fresh.id, fresh.outerHTML);
       inLocalTime(fresh);
       old.replaceWith(fresh);
@@ -58,11 +63,15 @@ function listen() {
   source?.close();
   if (document.hidden) return;
   source = new EventSource("/api/v1/events");
-  source.onopen = source.onmessage = source.onerror = () => refresh();
+  source.onopen = source.onerror = () => refresh();
+  source.onmessage = ({ data }) => {
+    const { slab, record } = JSON.parse(data);
+    if (["", slab, record?.parent].includes(followed)) refresh();
+  };
 }
 
 inLocalTime(document);
-if (document.querySelector("[data-follows]")) {
+if (followed !== undefined) {
   listen();
   document.addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => source?.close());

@@ -1,0 +1,68 @@
+"""What a page takes from a slab's family: its ancestors, their photos, and outlines on them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from slabtrace.client import Client
+from slabtrace.errors import SlabtraceError
+from slabtrace.records import Place, Record
+from slabtrace.store import FileStore
+from slabtrace_app.web import photos
+
+_GENERATIONS_FOR_A_PHOTO = 3
+
+
+class Layout(NamedTuple):
+    """A slab's photo, and by their IDs the pieces that were found on it."""
+
+    slab: str
+    image: str
+    width: int
+    height: int
+    places: dict[str, Place]
+
+
+def origin(slab: Record) -> str | None:
+    return slab.same_as or slab.parent
+
+
+def ancestors(client: Client, slab: Record) -> list[Record]:
+    """From its parent up to its block."""
+    line = {slab.id: slab}
+    while (above := origin(slab)) and above not in line:
+        line[above] = slab = client.record(above)
+    return list(line.values())[1:]
+
+
+def pictured(client: Client, slabs: Iterable[Record]) -> list[Record]:
+    """For lists: a piece that has no photo shows the stone that it was cut from."""
+    found = list(slabs)
+    wanted = {at: origin(slab) for at, slab in enumerate(found) if not slab.photo}
+    for _ in range(_GENERATIONS_FOR_A_PHOTO):
+        if not (ids := list(set(filter(None, wanted.values())))):
+            break
+        parents = {parent.id: parent for parent in client.records_of(ids)}
+        known = {at: parents[id_] for at, id_ in wanted.items() if id_ in parents}
+        for at, parent in known.items():
+            found[at] = replace(found[at], photo=parent.photo)
+        wanted = {at: origin(parent) for at, parent in known.items() if not parent.photo}
+    return found
+
+
+def layout_of_pieces(store: FileStore, slab: Record, pieces: Sequence[Record]) -> Layout | None:
+    places = {p.id: p.place for p in pieces if p.place and p.place.slab == slab.id}
+    return layout(store, places)
+
+
+def layout(store: FileStore, places: Mapping[str, Place]) -> Layout | None:
+    """On the photo that has most of the places. None where retention has taken that photo."""
+    for (slab, image), _ in Counter((p.slab, p.image) for p in places.values()).most_common(1):
+        try:
+            size = photos.stored_size(store, image)
+        except SlabtraceError:
+            return None
+        return Layout(slab, image, *size, {k: p for k, p in places.items() if p.image == image})
+    return None

@@ -1,0 +1,47 @@
+"""QR labels to print."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Query, Request, Response
+from markupsafe import Markup
+
+from slabtrace.errors import BadInput
+from slabtrace.records import Record
+from slabtrace_app.web import codes
+from slabtrace_app.web.rendering import page
+from slabtrace_app.web.site import Here
+
+router = APIRouter()
+
+MOST_LABELS = 500
+
+Ids = Annotated[list[str], Query(default_factory=list)]
+
+
+class Label(NamedTuple):
+    """`record` is None for a crate, and for an ID that no stone has yet."""
+
+    kind: codes.Kind
+    id: str
+    qr: Markup
+    record: Record | None
+
+
+@router.get("/labels")
+def labels(
+    request: Request, site: Here, slab: Ids, crate: Ids, pieces_of: Ids, inside: Ids
+) -> Response:
+    client = site.client
+    slabs = [
+        *slab,
+        *(piece for id_ in pieces_of for piece in client.record(id_).pieces),
+        *(piece for id_ in inside for piece in client.container(id_).slabs),
+    ]
+    if (count := len(slabs) + len(crate)) > MOST_LABELS:
+        raise BadInput(f"{count:,} labels are too many for one page: the limit is {MOST_LABELS}")
+    records = {record.id: record for record in client.records_of(slabs)}
+    found = [
+        *(Label("crate", id_, codes.qr_svg("crate", id_), None) for id_ in crate),
+        *(Label("slab", id_, codes.qr_svg("slab", id_), records.get(id_)) for id_ in slabs),
+    ]
+    return page(request, "labels.html", labels=found)

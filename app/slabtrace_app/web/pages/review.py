@@ -1,0 +1,83 @@
+"""The review queue, "What is this piece?" and the models."""
+
+from base64 import b64encode
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response
+
+from slabtrace import floor
+from slabtrace.errors import BadInput
+from slabtrace.stock import Stock
+from slabtrace_app.web import history, kin, photos
+from slabtrace_app.web.api.schema import Start
+from slabtrace_app.web.rendering import page
+from slabtrace_app.web.site import Here, Site
+from slabtrace_app.web.uploads import Asked, Upload
+
+router = APIRouter()
+
+_CASES = 12
+_PREVIEW_SIDE = 900
+
+
+@router.get("/review")
+def review(request: Request, site: Here, start: Start = 0) -> Response:
+    """Mismatches and unknowns come first, then the labels that only a retraining doubted."""
+    client = site.client
+    queue, doubts = floor.review(client, start, _CASES), floor.other_doubts(client)
+    shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
+    slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
+    dossiers = client.dossiers_of([slab.id for slab in slabs])
+    return page(
+        request,
+        "review.html",
+        slabs=kin.pictured(client, slabs),
+        doubts={doubt.slab: doubt for doubt in shown},
+        suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
+        varieties=known_varieties(site),
+        total=queue.total + len(doubts),
+        start=start,
+        count=_CASES,
+    )
+
+
+@router.get("/identify")
+def identify_page(request: Request) -> Response:
+    return page(request, "identify.html", found=None, problem=None)
+
+
+@router.post("/identify")
+def identify(request: Request, site: Here, question: Asked) -> Response:
+    try:
+        found = site.identifier.identify(*question)
+    except BadInput as error:
+        return page(request, "identify.html", 400, found=None, problem=str(error))
+    layout = found.place and kin.layout(site.store, {"": found.place})
+    preview = _preview(question.uploads)
+    return page(request, "identify.html", found=found, problem=None, layout=layout, preview=preview)
+
+
+@router.get("/models")
+def models(request: Request, site: Here, version: str | None = None) -> Response:
+    kept = site.client.models()
+    chosen = [model for model in kept if (model.version == version if version else model.live)]
+    shown = next(iter(chosen or kept), None)
+    last = site.client.last_retraining()
+    return page(request, "models.html", models=kept, shown=shown, last=last)
+
+
+def known_varieties(site: Site) -> list[str]:
+    """To offer while a person types."""
+    names = {*Stock(site.client).names("variety")} - {""}
+    with suppress(BadInput):
+        names |= {variety.name for variety in site.plant.settings().varieties}
+    return sorted(names)
+
+
+def _preview(uploads: list[Upload]) -> str | None:
+    """The first photo, inside the page, since an upload is not kept."""
+    for upload in uploads:
+        with suppress(BadInput):
+            jpeg = photos.as_jpeg(upload.data, _PREVIEW_SIDE)
+            return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
+    return None

@@ -1,0 +1,89 @@
+"""Finding a slab or a crate, and its page."""
+
+from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi.responses import RedirectResponse
+
+from slabtrace import floor
+from slabtrace.dossiers import with_retractions
+from slabtrace.stock import Filter, Stock
+from slabtrace_app.web import codes, history, kin
+from slabtrace_app.web.api.schema import Start, Text
+from slabtrace_app.web.bands import spectra_of
+from slabtrace_app.web.chart import chart_of
+from slabtrace_app.web.pages.review import known_varieties
+from slabtrace_app.web.rendering import page, url
+from slabtrace_app.web.site import Here
+
+router = APIRouter()
+
+_HITS = 48
+_PIECES = 96
+_ENTRIES = 200
+
+
+@router.get("/search")
+def search(request: Request, site: Here, q: Text = "") -> Response:
+    """A whole ID goes straight to its page, so that a scan needs no click."""
+    kind, text = codes.meaning(q)
+    hits = floor.search(site.client, text, _HITS)
+    ids = {"slab": [s.id for s in hits.slabs], "crate": [c.id for c in hits.containers]}
+    exact = [
+        url(f"/{found}", id=id_)
+        for found in ([kind] if kind else ids)
+        for id_ in ids[found]
+        if id_ in (text, text.strip())
+    ]
+    if len(exact) == 1:
+        return RedirectResponse(exact[0], 303)
+    slabs = kin.pictured(site.client, hits.slabs)
+    return page(request, "search.html", text=text, slabs=slabs, crates=hits.containers, most=_HITS)
+
+
+@router.post("/scan")
+def scan(file: UploadFile) -> Response:
+    return RedirectResponse(url("/search", q=codes.scan_of(file.file.read())), 303)
+
+
+@router.get("/slab")
+def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
+    client = site.client
+    record = client.record(id)
+    ancestors = kin.ancestors(client, record)
+    line = client.dossiers_of([id, *(each.id for each in ancestors)])
+    pieces = client.records_of(record.pieces[start : start + _PIECES])
+    varieties = dict.fromkeys(filter(None, (record.variety, record.measured)))
+    spectra = spectra_of(client, line, list(varieties))
+    return page(
+        request,
+        "slab.html",
+        slab=record,
+        ancestors=kin.pictured(client, ancestors),
+        pieces=kin.pictured(client, pieces),
+        photographed=next((each for each in (record, *ancestors) if each.photo), None),
+        layout=kin.layout_of_pieces(site.store, record, pieces),
+        found_on=record.place and kin.layout(site.store, {id: record.place}),
+        chart=spectra and chart_of(spectra),
+        history=history.entries(line[0].history()),
+        varieties=known_varieties(site),
+        start=start,
+        count=_PIECES,
+        most_entries=_ENTRIES,
+    )
+
+
+@router.get("/crate")
+def crate(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
+    client = site.client
+    stock = Stock(client, Filter(crate=id))
+    facts = with_retractions(client.container_dossier(id).facts)
+    return page(
+        request,
+        "crate.html",
+        crate=client.container(id),
+        amount=stock.amount(),
+        slabs=kin.pictured(client, stock.records(start, _PIECES)),
+        history=history.entries(facts),
+        start=start,
+        count=_PIECES,
+        most_entries=_ENTRIES,
+    )

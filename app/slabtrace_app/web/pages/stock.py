@@ -1,0 +1,59 @@
+"""The stock, by variety, location, crate and shade."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from msgspec.structs import asdict
+
+from slabtrace.indexing import Facet
+from slabtrace.stock import Stock
+from slabtrace_app.web import kin, shades
+from slabtrace_app.web.api.schema import Start, Text
+from slabtrace_app.web.api.stock import Within
+from slabtrace_app.web.rendering import page
+from slabtrace_app.web.site import Here
+
+router = APIRouter()
+
+_A_PAGE = {"variety": 48, "piece": 48, "location": 25, "crate": 20}
+_IN_A_MENU = 200
+_SHADES = 24
+
+
+@router.get("/stock")
+def stock(
+    request: Request,
+    site: Here,
+    within: Within,
+    by: Facet | Literal["piece"] = "variety",
+    start: Start = 0,
+) -> Response:
+    client, count = site.client, _A_PAGE[by]
+    found = Stock(client, within)
+    amount = found.amount()
+    shown: dict[str, Any]
+    if by == "piece":
+        shown = {"total": amount.pieces, "slabs": kin.pictured(client, found.records(start, count))}
+    else:
+        shown = asdict(found.by(by, start, count))
+    if by == "variety":
+        samples = found.spread(dict.fromkeys((group.name for group in shown["groups"]), 1))
+        faces = kin.pictured(client, (slab for sample in samples.values() for slab in sample))
+        shown["faces"] = {slab.variety or "": slab for slab in faces}
+    facets: tuple[Facet, ...] = ("variety", "location")
+    menus = {
+        facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, _IN_A_MENU))
+        for facet in facets
+    }
+    values = {"within": asdict(within), "by": by, "amount": amount, "menus": menus}
+    return page(request, "stock.html", start=start, count=count, **values, **shown)
+
+
+@router.get("/shades")
+def similar_shades(request: Request, site: Here, id: Text, any_variety: bool = False) -> Response:
+    client = site.client
+    slab = client.record(id)
+    found = shades.like(client, slab, _SHADES, any_variety=any_variety)
+    faces = kin.pictured(client, (shade.slab for shade in found))
+    matches = [(face, shade.delta_e) for face, shade in zip(faces, found, strict=True)]
+    return page(request, "shades.html", slab=slab, matches=matches, any_variety=any_variety)
