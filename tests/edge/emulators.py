@@ -22,6 +22,7 @@ class Cable:
     def __init__(self, path):
         self.path = path
         self.heard = []
+        self._thread = None
 
     def __enter__(self):
         self.plug()
@@ -32,6 +33,9 @@ class Cable:
             self.unplug()
 
     def plug(self):
+        # A device that unplugged itself may still be closing its ends, which must not be the new.
+        if self._thread:
+            self._thread.join()
         self._device, self._port = os.openpty()
         tty.setraw(self._port)
         self.path.symlink_to(os.ttyname(self._port))

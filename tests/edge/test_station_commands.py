@@ -1,16 +1,16 @@
 """Stations as processes, against a whole plant."""
 
 import json
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-import psutil
 import pytest
 
 from slabtrace import topics
 from slabtrace.client import Client
-from slabtrace.limits import MEGABYTE
 from slabtrace_edge.camera import jpeg
 from slabtrace_edge.checks import check_station
 from slabtrace_edge.settings import StationSettings, starter_text
@@ -100,6 +100,8 @@ with Agent(settings.name, settings.broker, pathlib.Path(settings.outbox)) as age
         agent.send_many(reading(slab) for _ in range({READINGS_EACH}))
         agent.send(Frame(**stamp(), slab=slab), photo + os.urandom(2**20))
     print("ready", flush=True)
+    agent.drain(400)
+    pathlib.Path(sys.argv[1]).with_suffix(".drained").touch()
     input()
 """
 
@@ -127,16 +129,16 @@ def test_station_cut_off_and_killed_delivers_everything_once_in_flat_memory(
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, cwd=request.config.rootpath) as one:
             try:
                 assert one.stdout.readline()
-                memory, sizes = psutil.Process(one.pid).memory_info, []
-                wait_for(lambda: sizes.append(memory().rss) or condition(), timeout_s=200)
-                peaks.append(max(sizes) // MEGABYTE)
+                wait_for(condition, timeout_s=400)
+                peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{one.pid}/status").read_text())
+                peaks.append(int(peak_kb[1]) // 1024)
             finally:
                 one.kill()
 
-    everything = [(READINGS_EACH, 1)] * SLABS
     run_until(lambda: True, offline, nothing)
     run_until(lambda: True, offline, photo)
     run_until(lambda: len(counts()) > SLABS // 5, online, nothing)
-    run_until(lambda: counts() == everything, online, nothing)
+    run_until(online.with_suffix(".drained").exists, online, nothing)
+    assert counts() == [(READINGS_EACH, 1)] * SLABS
     print("MB when idle, cut off and delivering:", peaks)
-    assert max(peaks) < peaks[0] + 80
+    assert max(peaks) < peaks[0] + 50

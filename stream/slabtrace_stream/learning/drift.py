@@ -124,7 +124,9 @@ def _colour_gap(differences: list[Lab], bars: Bars) -> float | None:
         return None
     rows = np.array(differences)
     mean, errors = rows.mean(axis=0), rows.std(axis=0, ddof=1) / sqrt(len(rows))
-    gap = float(np.linalg.norm(mean[np.abs(mean) >= bars.errors * errors]))
+    # Few pairs give the errors only roughly, so the bar rises as Student's t does.
+    bar = bars.errors * (1 + (bars.errors**2 + 1) / (4 * (len(rows) - 1)))
+    gap = float(np.linalg.norm(mean[np.abs(mean) >= bar * errors]))
     return gap if gap >= bars.delta_e else None
 
 
