@@ -20,6 +20,7 @@ def finished_demo(folder, slabs=8, kafka_url=None):
     Eight slabs are the fewest with every case: `finished[3]` has no code, `finished[5]` a wrong
     one, and the last two are of an unknown variety. Use it in a fixture of module scope.
     """
-    with demo_plant(folder) as plant, run_demo(plant, demo_model(), kafka_url) as demo:
+    network = {"kafka_url": kafka_url, "http_port": 0}
+    with demo_plant(folder) as plant, run_demo(plant, demo_model(), network) as demo:
         demo.run(slabs, 0, lambda _lines: None)
         yield demo

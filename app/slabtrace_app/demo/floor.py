@@ -15,6 +15,7 @@ from slabtrace.messages import Measurement, Message
 from slabtrace.plant import Plant
 from slabtrace.records import Record
 from slabtrace_app.demo.tally import has_arrived
+from slabtrace_app.servers.state import read_state
 from slabtrace_app.servers.stations import add_station
 from slabtrace_edge.agent import Agent
 from slabtrace_edge.simulator.script import STAGES, Script, Step
@@ -71,7 +72,9 @@ def open_floor(plant: Plant, client: Client) -> Iterator[Floor]:
         for name, stage in STAGES.items():
             station = add_station(plant, name, stage)
             outbox = station.settings_file.with_suffix(".outbox")
-            agents[name] = stack.enter_context(Agent(name, station.broker, outbox, stage))
+            # The address that stations are given may not lead back to this machine from inside.
+            broker = replace(station.broker, host=read_state(plant).network.inner_mqtt_host)
+            agents[name] = stack.enter_context(Agent(name, broker, outbox, stage))
         yield Floor(agents, client)
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from slabtrace.errors import BadInput
 from slabtrace.files import write_durably
 from slabtrace.plant import Plant
-from slabtrace.settings import Settings
+from slabtrace.settings import Learning, Settings
 from slabtrace_app.servers.folder import Changes, make_folder
 from slabtrace_app.servers.network import Network, is_free
 from slabtrace_app.servers.state import has_state, read_state, write_json
@@ -50,8 +50,10 @@ def _set_up(plant: Plant) -> Plant:
     if not is_simulated(plant):
         write_json(plant.folder / MARK_FILE, _Mark())
     if not plant.settings_file.exists():
-        settings = msgspec.toml.encode(Settings(varieties=catalogue().varieties))
-        write_durably(plant.settings_file, b"# A simulated plant's settings.\n\n" + settings)
+        # The model knows far more blocks than a demo saws, so retraining would only take time.
+        settings = Settings(varieties=catalogue().varieties, learning=Learning(automatic=False))
+        text = b"# A simulated plant's settings.\n\n" + msgspec.toml.encode(settings)
+        write_durably(plant.settings_file, text)
     return plant
 
 
@@ -66,7 +68,7 @@ def count_run(plant: Plant) -> int:
     return before
 
 
-def network_changes(plant: Plant, kafka_url: str | None) -> Changes:
+def network_changes(plant: Plant, wishes: Changes) -> Changes:
     """Any free ports, so that a real plant can start beside it; the dashboard's usual if free."""
     network = read_state(plant).network if has_state(plant) else Network()
     if network.redis_url or network.mqtt_url:
@@ -75,4 +77,5 @@ def network_changes(plant: Plant, kafka_url: str | None) -> Changes:
             "servers of its own: name a new folder with --plant"
         )
     http_port = network.http_port if is_free(network.listen, network.http_port) else 0
-    return {"mqtt_port": 0, "redis_port": 0, "http_port": http_port, "kafka_url": kafka_url or ""}
+    given = {name: value for name, value in wishes.items() if value is not None}
+    return {"mqtt_port": 0, "redis_port": 0, "http_port": http_port, "kafka_url": "", **given}

@@ -13,7 +13,9 @@ from slabtrace.plant import Plant
 from slabtrace_app.demo import folder, story
 from slabtrace_app.demo.floor import Floor, open_floor
 from slabtrace_app.demo.tally import Tally, family_records, tally
+from slabtrace_app.servers.folder import Changes
 from slabtrace_app.servers.running import run_plant
+from slabtrace_app.web import signin
 from slabtrace_edge.simulator.script import Plan, Script, Slab
 from slabtrace_models import modelfile
 from slabtrace_models.model import Model
@@ -60,17 +62,17 @@ class Demo:
         where = shlex.quote(str(self.plant.folder))
         first = Script(replace(self.plan, slabs=1)).slabs[0]
         return (
-            f"  Dashboard  {self.plant.servers().http_url}\n"
+            f"  Dashboard  {signin.link(self.plant)}\n"
             f"  A record   slabtrace --plant {where} trace {first.id}"
         )
 
 
 @contextmanager
-def run_demo(plant: Plant, model: Model, kafka_url: str | None = None) -> Iterator[Demo]:
-    """`plant` comes from `folder.demo_plant`."""
+def run_demo(plant: Plant, model: Model, network: Changes) -> Iterator[Demo]:
+    """`plant` comes from `folder.demo_plant`, and `network` sets fields of `Network`."""
     model_file = plant.folder / "simulated.model"
     modelfile.save(model, model_file)
-    changes = folder.network_changes(plant, kafka_url)
+    changes = folder.network_changes(plant, network)
     with (
         run_plant(plant, changes, model_file=model_file) as servers,
         Client(servers.redis_url) as client,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from slabtrace_app.cli import context
-from slabtrace_app.cli.commands.up import until_stopped, wait_forever
+from slabtrace_app.cli.commands.up import Address, HttpPort, Listen, until_stopped, wait_forever
 from slabtrace_app.cli.data_options import progress_bar
 
 if TYPE_CHECKING:
@@ -30,6 +30,9 @@ def demo(
     kafka: Annotated[
         str | None, typer.Option(metavar="URL", help="Run on Faust workers, through this Kafka.")
     ] = None,
+    http_port: HttpPort = None,
+    listen: Listen = None,
+    address: Address = None,
 ) -> None:
     """Run a simulated plant on the real servers. Its folder is temporary, unless you name one."""
     source = typer_context.find_root().get_parameter_source("plant")
@@ -37,14 +40,16 @@ def demo(
     pause_s = PAUSE_TO_WATCH_S if slabs is None and not then_exit else 0
     if slabs is None:
         slabs = SLABS_BEFORE_EXIT if then_exit else SLABS_TO_WATCH
+    network = {"kafka_url": kafka, "http_port": http_port, "listen": listen, "address": address}
     with until_stopped():
+        context.keep_blas_to_one_thread()
         from slabtrace_app.demo.folder import demo_plant
 
         with demo_plant(context.plant().folder if named else None) as plant:
             context.note("The stone and the instruments are simulated. All else is the product.")
             from slabtrace_app.demo.run import run_demo
 
-            with run_demo(plant, _model(), kafka) as running:
+            with run_demo(plant, _model(), network) as running:
                 _show(running, slabs, pause_s)
                 if not then_exit:
                     context.note(f"\nThe plant runs until Ctrl-C.\n{running.directions()}")
