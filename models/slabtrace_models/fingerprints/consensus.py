@@ -11,6 +11,7 @@ from slabtrace_models.fingerprints.spots import Array, Spots
 _MAX_DISTANCE = 24
 _MOST_PAIRS = 300
 _MOST_LEADERS = 60
+_NEAREST_TURNS = 12
 
 
 class Pairs(NamedTuple):
@@ -31,6 +32,25 @@ class Pairs(NamedTuple):
 
     def only(self, which: Array) -> "Pairs":
         return Pairs(*(column[which] for column in self))
+
+    def support(self, photos: Array, weights: Array) -> Array:
+        """For each pair, the weight of the others on its photo that could share its placing.
+
+        Only those with the nearest turns are asked, so the cost is a sort's for any number.
+        """
+        turns = self.partner_poses / self.poses
+        # The angles wrap where pieces seldom lie, and not at a half turn.
+        order = np.argsort(photos * 8 + np.angle(turns * np.exp(1j)))
+        steps = np.arange(len(order))[:, None] + np.arange(1, _NEAREST_TURNS + 1)
+        one, step = np.nonzero(
+            np.append(photos[order], -1).take(steps, mode="clip") == photos[order, None]
+        )
+        one, other = order[one], order[one + step + 1]
+        here, there = (places[one] - places[other] for places in (self.places, self.partner_places))
+        miss = np.maximum(abs(here * turns[one] - there), abs(here * turns[other] - there))
+        agree = (miss < 0.25 * abs(there)) & (abs(there) > 4 * abs(self.partner_poses[one]))
+        one, other = one[agree], other[agree]
+        return np.bincount(np.r_[one, other], weights[np.r_[other, one]], len(order))
 
     def agreeing(self) -> Array:
         """The largest set of pairs, one for each spot, that share one turn, scale and shift."""

@@ -19,7 +19,10 @@ class Edges(NamedTuple):
     whole: bool  # the other photo's stone ends all round
 
 
-def find_edges(piece: Array, slab: Array, overlay: Overlay, hull: Array, window: int) -> Edges:
+def find_edges(
+    piece: Array, slab: Array, overlay: Overlay, hull: Array, window: int, blank: Array
+) -> Edges:
+    """Where the overlay is `blank`, neither photo shows whether stone goes on."""
     stops, outwards = _walk(hull)
     inner, outer = (
         (stops + side * window * outwards)[:, None] + window * _PATCH for side in (-0.7, 1.0)
@@ -27,10 +30,12 @@ def find_edges(piece: Array, slab: Array, overlay: Overlay, hull: Array, window:
     piece_out, piece_step = _look(piece, overlay.to_piece, inner, outer)
     slab_out, slab_step = _look(slab, overlay.to_slab, inner, outer)
     slab_ends = slab_out | slab_step
+    unseen = cv2.remap(blank.view(np.uint8), outer.astype(np.float32), None, cv2.INTER_NEAREST)
+    goes_on = slab_ends & ~piece_out & ~piece_step & (unseen.mean(axis=1) < 0.5)
     return Edges(
         on_background=bool(piece_step.sum() > max(3, 0.5 * (~piece_out).sum())),
         shared=bool((piece_step & slab_ends).sum() > 0.7 * piece_step.sum()),
-        piece_goes_on=bool((slab_ends & ~piece_out & ~piece_step).mean() > 0.12),
+        piece_goes_on=bool(goes_on.mean() > 0.12),
         whole=bool(slab_ends.mean() > 0.9),
     )
 

@@ -26,6 +26,7 @@ _MIN_AREA_PX = 40 * 40
 # In the fine band: the most that a camera's noise leaves, and the least that is texture.
 _NOISE = 0.42
 _TEXTURE = 0.6
+_BLOWN_OUT = 250
 _FULL_FRAME = 0.88
 
 
@@ -54,8 +55,9 @@ class Comparison:
         # Faint stone agrees less than bold stone, so the bar follows the best of this piece.
         bar = np.clip(0.55 * np.percentile(likeness[::4, ::4], 95), 0.2, 0.5)
         self._agrees = _without_specks(likeness > bar, self._window)
-        textured = local_mean(abs(self._fine[0]), self._window) > _TEXTURE
-        self._clashes = self._overlap & textured & (likeness < 0.6 * bar)
+        texture = local_mean(abs(self._fine[0]), self._window)
+        self._clashes = self._overlap & (texture > _TEXTURE) & (likeness < 0.6 * bar)
+        self._blank = self._overlap & (texture < _NOISE) & (overlay.slab >= _BLOWN_OUT)
 
     def agrees_at(self, points: Array) -> Array:
         x, y = moved(points, np.linalg.inv(self._overlay.to_piece)).astype(int).T
@@ -75,7 +77,7 @@ class Comparison:
         grain = self._grain(inside)
         if grain is None:
             return None
-        edges = find_edges(self._piece, self._slab, self._overlay, hull, self._window)
+        edges = find_edges(self._piece, self._slab, self._overlay, hull, self._window, self._blank)
         if not self._is_the_piece(inside, edges):
             return None
         outline = corners(self._piece.shape)
@@ -106,7 +108,9 @@ class Comparison:
         """How well the two agree away from veins and print, if that shows them to be one stone."""
         pick = np.s_[::2, ::2]
         loudness = local_mean(abs(self._fine[1]), 7)[pick]
-        usable = (inside & ~self._clashes & (self._overlay.piece < 250))[pick] & (loudness > 0.03)
+        usable = (inside & ~self._clashes & (self._overlay.piece < _BLOWN_OUT))[pick] & (
+            loudness > 0.03
+        )
         if np.count_nonzero(usable) < 100:
             return None
         quiet = usable & (loudness <= np.median(loudness[usable]))

@@ -28,10 +28,10 @@ class _Effort(NamedTuple):
     long_shots: int
 
 
-# Most pieces need only the first. Small, faint or wet ones get the second.
+# Most pieces need only the first. Small or faint ones, and those of no known slab, get both.
 _EFFORTS = (
-    _Effort(lambda piece: piece.spots.thinned(160), photos=12, long_shots=1),
-    _Effort(lambda piece: piece.eager_spots.thinned(1200), photos=60, long_shots=6),
+    _Effort(lambda piece: piece.coarse_spots.thinned(100), photos=12, long_shots=1),
+    _Effort(lambda piece: piece.eager_spots.thinned(800), photos=24, long_shots=3),
 )
 
 

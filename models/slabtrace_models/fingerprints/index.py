@@ -15,14 +15,15 @@ from slabtrace_models.fingerprints.consensus import Pairs
 from slabtrace_models.fingerprints.prints import KEY_BITS, MARK_BITS, Print, unpack_marks
 from slabtrace_models.fingerprints.spots import Array, Spots
 
-_DOUBTFUL_BITS = 5
+_DOUBTFUL_BITS = 8
+_LISTS_A_SPOT = 32
 _MOST_READ_A_SPOT = 6000
-_NEIGHBOURS = 8
-_MAX_DISTANCE = 19
+_NEIGHBOURS = 10
+_MAX_DISTANCE = 22
 _MOST_PAIRS_A_PHOTO = 120
 
 _FLIPS = np.arange(1 << _DOUBTFUL_BITS)[:, None] >> np.arange(_DOUBTFUL_BITS) & 1
-_FLIPS = _FLIPS[np.argsort(_FLIPS @ (2 + np.arange(_DOUBTFUL_BITS)), kind="stable")]
+_FLIPS = _FLIPS[np.argsort(_FLIPS @ (1 + np.arange(_DOUBTFUL_BITS)), kind="stable")][:_LISTS_A_SPOT]
 
 
 class SpotIndex:
@@ -47,27 +48,29 @@ class SpotIndex:
 
     def shortlist(self, spots: Spots, photos: int) -> Iterator[tuple[int, str]]:
         """Of the `photos` with most votes: how many spots agree on one placing, and the name."""
-        if not self:
+        if not self or not len(spots.places):
             return
         distances, ids = self._neighbours(spots)
+        which, rank = np.nonzero((ids >= 0) & (distances <= _MAX_DISTANCE))
         # A spot as near to many photos as to one is a belt's or a label's, and weighs little.
-        rival = np.minimum(distances[:, -1:], _MAX_DISTANCE + 1)
-        which, rank = np.nonzero((ids >= 0) & (distances < rival))
-        weights = (rival[which, 0] - distances[which, rank]) ** 2
-        ids = ids[which, rank]
-        order = np.lexsort((-weights, ids >> MARK_BITS))
-        which, ids, weights = which[order], ids[order], weights[order]
-        numbers, starts, counts = np.unique(ids >> MARK_BITS, return_index=True, return_counts=True)
+        weights = np.minimum(distances[which, -1], _MAX_DISTANCE) + 1 - distances[which, rank]
+        numbers, marks = np.divmod(ids[which, rank], 1 << MARK_BITS)
+        pairs = Pairs(spots.places[which], spots.poses[which], *unpack_marks(marks))
+        votes = weights * pairs.support(numbers, weights)
+        order = np.lexsort((-votes, numbers))
+        found, starts, counts = np.unique(numbers[order], return_index=True, return_counts=True)
         # A large photo gathers votes by chance in proportion to its pairs.
-        votes = np.add.reduceat(weights, starts) / np.sqrt(counts + 4)
-        pairs = Pairs(spots.places[which], spots.poses[which], *unpack_marks(ids))
-        for at in np.argsort(-votes, kind="stable")[:photos]:
-            own = pairs.only(starts[at] + np.arange(min(counts[at], _MOST_PAIRS_A_PHOTO)))
-            yield len(own.agreeing()), self._images[numbers[at]]
+        totals = np.add.reduceat(votes[order], starts) / np.sqrt(counts + 8)
+        for at in np.argsort(-totals, kind="stable")[: min(photos, np.count_nonzero(totals))]:
+            best = order[starts[at] :][: min(counts[at], _MOST_PAIRS_A_PHOTO)]
+            best = best[votes[best] > 0]
+            agreeing = best if len(best) < 3 else pairs.only(best).agreeing()
+            yield len(agreeing), self._images[found[at]]
 
     def _neighbours(self, spots: Spots) -> tuple[Array, Array]:
         asked = Print.of(spots)
-        doubtful = np.argsort(abs(spots.terms[:, :KEY_BITS]), axis=1)[:, :_DOUBTFUL_BITS]
+        sureness = abs(spots.terms[:, :KEY_BITS])
+        doubtful = np.argsort(sureness / (sureness.mean(axis=0) + 1e-9), axis=1)[:, :_DOUBTFUL_BITS]
         lists = asked.keys[:, None] ^ (1 << doubtful) @ _FLIPS.T
         found: tuple[Array, Array] = self._index.search_preassigned(
             asked.signatures, _NEIGHBOURS, lists, np.zeros(lists.shape, np.int32)

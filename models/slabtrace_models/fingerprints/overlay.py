@@ -18,7 +18,8 @@ def moved(points: Array, matrix: Array) -> Array:
 
 def corners(shape: tuple[int, ...]) -> Array:
     height, width = shape
-    return np.array([[0, 0], [width, 0], [width, height], [0, height]], float) - 0.5
+    right, bottom = width - 0.5, height - 0.5
+    return np.array([[-0.5, -0.5], [right, -0.5], [right, bottom], [-0.5, bottom]])
 
 
 def area(outline: Array) -> float:

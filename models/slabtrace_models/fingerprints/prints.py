@@ -17,6 +17,7 @@ MARK_BITS = 40
 
 _MAX_SIDE = 4096  # a mark has 12 bits for each of x and y
 _ENOUGH_SPOTS = 400
+_LEAST_COARSE_SIDE = 160
 _SIZE_STEPS_AN_OCTAVE = 24
 _HEADER = struct.Struct("<6sHI")
 _MAGIC = b"SLABFP"
@@ -83,14 +84,24 @@ class Face:
 
     @classmethod
     def decode(cls, data: bytes) -> "Face":
-        rgb = images.decode_image(data, _MAX_SIDE)
-        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-        reduced = max(grey.shape) == _MAX_SIDE
-        return cls(grey, max(images.check_image(data)[:2]) / _MAX_SIDE if reduced else 1.0)
+        width, height, media_type = images.check_image(data)
+        if media_type == "image/jpeg" and max(width, height) <= _MAX_SIDE:
+            # A JPEG holds its grey apart from its colours, so this takes a third of the time.
+            grey = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)
+            if grey is not None and grey.shape == (height, width):
+                return cls(grey)
+        grey = cv2.cvtColor(images.decode_image(data, _MAX_SIDE), cv2.COLOR_RGB2GRAY)
+        return cls(grey, max(width, height) / max(grey.shape))
 
     @cached_property
     def spots(self) -> Spots:
         return find_spots(self.grey)
+
+    @cached_property
+    def coarse_spots(self) -> Spots:
+        """Enough to find most pieces by, at a cost that hardly grows with the photo."""
+        octaves = int(np.log2(max(1, np.sqrt(self.grey.size) / _LEAST_COARSE_SIDE)))
+        return find_spots(self.grey, first_octave=octaves) if octaves else self.spots
 
     @cached_property
     def eager_spots(self) -> Spots:

@@ -22,6 +22,7 @@ _BLURS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 _MARGIN = 6
 _CELL = 32
 _SPOTS_A_CELL = 8
+_SURROUNDINGS = (9, 9)
 _RADII = np.geomspace(1.3, 7.5, 8)
 _ANGLES = np.arange(24) * 2 * np.pi / 24
 _RINGS = (_RADII[:, None] * np.exp(1j * _ANGLES)).ravel().astype(np.complex64)
@@ -63,8 +64,11 @@ def _basis() -> Array:
 _BASIS = _basis()
 
 
-def find_spots(grey: Array, eager: bool = False) -> Spots:
-    """`eager` takes several times as many, at every scale, for a piece with little to go on."""
+def find_spots(grey: Array, *, eager: bool = False, first_octave: int = 0) -> Spots:
+    """`eager` takes several times as many, at every scale, for a piece with little to go on.
+
+    Each octave that is left out spares three quarters of the work.
+    """
     nowhere = np.empty(0, np.complex64)
     found = [Spots(nowhere, nowhere, np.empty(0, int), np.empty((0, TERMS), np.float32))]
     if min(grey.shape) * _FIRST_SHRINK <= 3 * _MARGIN:
@@ -72,7 +76,8 @@ def find_spots(grey: Array, eager: bool = False) -> Spots:
     image = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
     image = cv2.resize(image, None, fx=_FIRST_SHRINK, fy=_FIRST_SHRINK)
     image = cv2.GaussianBlur(image, (7, 7), 0.85)
-    octave = 0
+    for _ in range(octave := first_octave):
+        image = cv2.GaussianBlur(image, (11, 11), np.sqrt(3) * _BLURS[0])[::2, ::2].copy()
     while min(image.shape) > 3 * _MARGIN:
         levels = [image]
         for step in np.sqrt(np.diff(_BLURS**2)):
@@ -131,6 +136,8 @@ def _spread(cells: Array, strength: Array, most: int) -> Array:
 
 
 def _describe(image: Array, places: Array, sizes: Array) -> tuple[Array, Array]:
+    # Without this, the slope of a glare or a cloud would outweigh the grain in every term.
+    image = image - cv2.blur(cv2.blur(image, _SURROUNDINGS), _SURROUNDINGS)
     heading = _sample(image, places, sizes) @ _HEADING
     poses = (sizes * np.exp(1j * np.angle(heading))).astype(np.complex64)
     return poses, _sample(image, places, poses) @ _BASIS
