@@ -32,14 +32,19 @@ def remove(source: Callable[[], Pulse]) -> None:
     _sources.remove(source)
 
 
+def chosen_port() -> int:
+    """By default 0, which is any free one, so that no two processes or plants clash."""
+    port = os.environ.get(PORT_VARIABLE) or "0"
+    if not (port.isdecimal() and int(port) < 65536):
+        raise BadInput(f"{PORT_VARIABLE} is {port!r:.40}, and must be a port number")
+    return int(port)
+
+
 @cache
 def _start() -> str:
-    """By default on any free port, so that no two processes or plants clash."""
-    port = os.environ.get(PORT_VARIABLE) or "0"
+    port = chosen_port()
     try:
-        server = _Server(("127.0.0.1", int(port)), _Handler)
-    except (ValueError, OverflowError):
-        raise BadInput(f"{PORT_VARIABLE} is {port!r:.40}, and must be a port number") from None
+        server = _Server(("127.0.0.1", port), _Handler)
     except OSError as error:
         raise Unavailable(f"cannot use {PORT_VARIABLE}, {port}: {error.strerror}") from None
     threading.Thread(target=server.serve_forever, name="endpoint", daemon=True).start()

@@ -15,7 +15,7 @@ from typing import Self
 
 import redis
 
-from slabtrace.connection import Redis, connect
+from slabtrace.connection import connect
 from slabtrace.facts import Fact
 from slabtrace.messages import Ack
 from slabtrace.plant import Plant
@@ -50,8 +50,9 @@ class Inlet:
         self._lane = lane
         self._vitals = vitals
         self._keep = keep
-        self._redis: Redis = connect(servers.redis_url)
-        self._intake = Intake(self._redis, FileStore(plant.store_url()), plant.stages)
+        self._redis = connect(servers.redis_url, timeout_s=1)  # for the list of sessions
+        store = FileStore(plant.store_url())
+        self._intake = Intake(connect(servers.redis_url), store, plant.stages)
         self._sessions = f"{SESSIONS}:{lane.name}"
         self._sole_session = f"slabtrace-{lane.name}"
         self._session = self._sole_session + (f"-{secrets.token_hex(6)}" if shared else "")
@@ -73,10 +74,13 @@ class Inlet:
         self._vitals.set_connected(self._subscriber.subscribed)
         self._handle(self._subscriber, deliveries)
         if self._subscriber.subscribed and time.monotonic() >= self._next_roll_call:
-            with suppress(redis.RedisError):  # a bridge needs no Redis for sound readings
+            pause_s = _ROLL_CALL_S
+            try:
                 for session in self._roll_call():
                     self._take_over(session)
-            self._next_roll_call = time.monotonic() + _ROLL_CALL_S
+            except redis.RedisError:  # a bridge carries sound readings on without Redis
+                pause_s = _ABANDONED_S
+            self._next_roll_call = time.monotonic() + pause_s
 
     def _handle(self, subscriber: Subscriber, deliveries: list[Delivery]) -> None:
         acks: dict[str, Ack] = {}

@@ -1,8 +1,10 @@
 """A plant whose jobs a test chooses, on either runner."""
 
-import signal
+import asyncio
 from collections import Counter
 from contextlib import ExitStack
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from slabtrace import Client
 from slabtrace.errors import Unavailable
@@ -12,6 +14,8 @@ from slabtrace_app.servers.running import roster_file
 from slabtrace_app.servers.stations import add_station
 from slabtrace_app.servers.supervisor import Supervisor
 from slabtrace_stream.activation import activate
+from slabtrace_stream.cluster.settings import kafka_of
+from slabtrace_stream.lanes import LANES
 from tests.support.plant import bare_servers, children
 from tests.support.waiting import wait_for
 
@@ -21,8 +25,11 @@ _PART = "chosen jobs"
 class Rig:
     """Mosquitto and Redis, and the jobs given to `start`, which come back when they are killed."""
 
-    def __init__(self, folder, kafka_url=None, model=None):
+    def __init__(self, folder, kafka_url=None, model=None, store_url=None):
         self._folder, self._kafka_url, self._model = folder, kafka_url, model
+        if store_url:
+            folder.mkdir()
+            (folder / "plant.toml").write_text(f'store_url = "{store_url}"')
 
     def __enter__(self):
         with ExitStack() as stack:
@@ -43,8 +50,11 @@ class Rig:
     def process(self, name):
         return wait_for(lambda: children(self.plant, _PART).get(name), f"{name} to run")
 
-    def kill(self, name, number=signal.SIGKILL):
-        self.process(name).send(number)
+    def restart(self, name, number):
+        """Returns once the signal has ended it."""
+        victim = self.process(name)
+        victim.send(number)
+        wait_for(lambda: not victim.is_alive(), f"{name} to end")
 
     def station(self, name):
         """Gives its login."""
@@ -64,3 +74,18 @@ class Rig:
             return all(sum(p.healthy for p in self.pulses(role)) >= n for role, n in wanted)
 
         self._supervisor.wait_until(all_there)
+
+    def is_drained(self):
+        """Whether the workers have committed all that Kafka holds."""
+        kafka = kafka_of(self.plant).with_prefix(self.client.redis)
+        return all(asyncio.run(_is_drained(kafka, kafka.topic(lane))) for lane in LANES)
+
+
+async def _is_drained(kafka, topic):
+    options = kafka.client_options() | {"group_id": topic, "enable_auto_commit": False}
+    async with AIOKafkaConsumer(**options) as consumer:
+        if topic not in await consumer.topics():
+            return True
+        partitions = [TopicPartition(topic, n) for n in range(kafka.partitions)]
+        ends = await consumer.end_offsets(partitions)
+        return ends == {partition: await consumer.committed(partition) or 0 for partition in ends}

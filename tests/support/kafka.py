@@ -8,12 +8,22 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from slabtrace_app.servers.network import LOOPBACK, free_port, is_listening
+from slabtrace_app.servers import kafka_node
+from slabtrace_app.servers.network import LOOPBACK, free_port, is_free, is_listening
 from tests.support.waiting import wait_for
 
 _POM = Path(__file__).with_name("kafka.pom.xml")
 _CLUSTER_ID = "c2xhYnRyYWNlLXRlc3RzIQ"
 _QUICK_JVM = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+# After kill -9 it waits for its own earlier registration to lapse, by default for 9 s.
+_LIGHT_AND_QUICK = """
+broker.session.timeout.ms=3000
+broker.heartbeat.interval.ms=500
+log.cleaner.dedupe.buffer.size=4000000
+log.index.size.max.bytes=100000
+num.network.threads=1
+num.io.threads=4
+"""
 
 
 def missing_tools():
@@ -50,30 +60,33 @@ def _run(command):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-class KafkaServer:
-    """A context manager. Plants can share one, as each has topics of its own at `url`.
+def three_free_ports():
+    """The first of three in a row."""
+    while True:
+        port = free_port()
+        if is_free(LOOPBACK, port + 1) and is_free(LOOPBACK, port + 2):
+            return port
 
-    With a `certificate` (a PEM file with its key) it also listens at `secure_port`, with TLS and
-    the login `USER` and `PASSWORD`.
+
+class KafkaServer:
+    """A context manager. Plants can share one, as each has topics of its own.
+
+    `url` is plain, and `secure_url` has TLS and a password.
     """
 
-    USER, PASSWORD = "plant", "p@ss/word"
-
-    def __init__(self, folder, certificate=None):
+    def __init__(self, folder):
         self.folder = Path(folder)
-        self.port = free_port()
-        self._controller_port = free_port(avoid=[self.port])
-        self.secure_port = free_port(avoid=[self.port, self._controller_port])
-        self.url = f"kafka://{LOOPBACK}:{self.port}"
+        self.port = three_free_ports()
+        self.url = f"kafka://{LOOPBACK}:{self.port + 1}"
         self.process = None
-        self._certificate = certificate
-        self._settings_file = self.folder / "server.properties"
+        self._settings_file = self.folder / kafka_node.SETTINGS_FILE
         self._log_file = self.folder / "kafka.log"
 
     def __enter__(self):
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lines = [f"{name}={value}\n" for name, value in self._settings().items()]
-        self._settings_file.write_text("".join(lines))
+        kafka_node.set_up(self.folder, LOOPBACK, LOOPBACK, self.port)
+        self.secure_url = kafka_node.url(self.folder, LOOPBACK, self.port, self.folder / "ca.crt")
+        with self._settings_file.open("a") as file:
+            file.write(_LIGHT_AND_QUICK)
         format_storage(self._settings_file)
         self.start()
         return self
@@ -99,42 +112,4 @@ class KafkaServer:
 
     def _listens(self):
         assert self.process.poll() is None, self._log_file.read_text()
-        return is_listening(LOOPBACK, self.port)
-
-    def _settings(self):
-        listeners = f"PLAINTEXT://{LOOPBACK}:{self.port}"
-        secure = {}
-        if self._certificate:
-            listeners += f",SASL_SSL://{LOOPBACK}:{self.secure_port}"
-            secure = {
-                "ssl.keystore.type": "PEM",
-                "ssl.keystore.location": self._certificate,
-                "sasl.enabled.mechanisms": "PLAIN",
-                "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                    "org.apache.kafka.common.security.plain.PlainLoginModule required "
-                    f'user_{self.USER}="{self.PASSWORD}";'
-                ),
-            }
-        return secure | {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{LOOPBACK}:{self._controller_port}",
-            "controller.listener.names": "CONTROLLER",
-            "listeners": f"{listeners},CONTROLLER://{LOOPBACK}:{self._controller_port}",
-            "advertised.listeners": listeners,
-            "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
-            ),
-            "log.dirs": self.folder / "data",
-            "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": 1,
-            "offsets.topic.num.partitions": 1,
-            "group.initial.rebalance.delay.ms": 0,
-            # After kill -9 it waits for its own earlier registration to lapse.
-            "broker.session.timeout.ms": 4000,
-            "broker.heartbeat.interval.ms": 500,
-            "log.cleaner.dedupe.buffer.size": 4_000_000,
-            "log.index.size.max.bytes": 100_000,
-            "num.network.threads": 1,
-            "num.io.threads": 4,
-        }
+        return is_listening(LOOPBACK, self.port + 1)

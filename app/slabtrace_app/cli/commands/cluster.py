@@ -1,6 +1,7 @@
-"""The cluster runner's two processes."""
+"""The cluster runner's two processes, and settings for a Kafka of its own."""
 
 import logging
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -37,6 +38,26 @@ def worker(lane: OneLane = None) -> None:
 
         _quieten_libraries()
         run_worker(context.plant(), _lanes(lane))
+
+
+@app.command(rich_help_panel=PANEL)
+def init_kafka(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="For Kafka's settings and data.")],
+    host: Annotated[str, typer.Option(help="How bridges and workers reach Kafka.")] = "127.0.0.1",
+    listen: Annotated[str, typer.Option(metavar="IP")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="It takes the next two on loopback too.")] = 9093,
+) -> None:
+    """Write settings for one Kafka node, with TLS and a password, and point the plant at it."""
+    from slabtrace_app.servers import kafka_node
+    from slabtrace_app.servers.folder import initialise
+
+    plant = context.plant()
+    plant.servers()
+    kafka_node.set_up(folder, host, listen, port)
+    url = kafka_node.url(folder, host, port, plant.folder / "tls" / "kafka-ca.crt")
+    initialise(plant, {"kafka_url": url})
+    settings_file = folder / kafka_node.SETTINGS_FILE
+    context.emit({"settings_file": str(settings_file)}, f"Start Kafka with {settings_file}")
 
 
 def _lanes(name: LaneName | None) -> list["Lane"]:
