@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from slabtrace.names import name_key
+from slabtrace.verdicts import Score
+from slabtrace_models import evidence
 from slabtrace_models.card import Condition, KindCard
 from slabtrace_models.samples import Example
 
@@ -42,6 +44,23 @@ def find_condition(card: KindCard, finish: str | None, wet: bool) -> int | str:
         if condition.finish == key and condition.wet == wet:
             return index
     return f"the model has not learnt its varieties as {describe(finish, wet)}"
+
+
+def with_finish(card: KindCard | None, score: Score, finish: str | None) -> Score:
+    """The score as if its measurement, where it stated no finish, had stated this one.
+
+    A stone's label may give its finish, and may arrive after its measurements were scored.
+    """
+    if card is None or not finish or not score.evidence:
+        return score
+    tag = evidence.tag_of(score.evidence)
+    scored_as = card.conditions[tag // 2]
+    if scored_as.finish is not None:
+        return score
+    condition = find_condition(card, finish, scored_as.wet)
+    if isinstance(condition, str):
+        return Score(score.model, unscored=condition)
+    return Score(score.model, evidence.retagged(score.evidence, 2 * condition + tag % 2))
 
 
 def describe(finish: str | None, wet: bool) -> str:

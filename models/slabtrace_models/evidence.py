@@ -45,6 +45,14 @@ def tag(condition: int, specular: str | None) -> int:
     return 2 * condition + (specular == "SCE")
 
 
+def tag_of(evidence: bytes) -> int:
+    return int.from_bytes(evidence[-WORD.itemsize :], "little")
+
+
+def retagged(evidence: bytes, tag: int) -> bytes:
+    return evidence[: -WORD.itemsize] + tag.to_bytes(WORD.itemsize, "little")
+
+
 def split(rows: Ints) -> list[bytes]:
     data, size = rows.tobytes(), rows.shape[1] * WORD.itemsize
     return [data[start : start + size] for start in range(0, len(data), size)]
