@@ -33,6 +33,7 @@ from slabtrace_stream.pipeline import Pipeline
 # For the reported run only. Develop with any other seed.
 HELD_BACK_SEED = 70_001
 REPORT_EVERY = 120
+OUTCOMES = ("right", "wrong", "held", "unnamed")
 
 
 def delivery(step):
@@ -62,7 +63,8 @@ class Figures:
 
     def __init__(self, client, card, slabs):
         self.total = Tally()
-        self.no_code, self.no_code_or_mark, self.withheld = Outcomes(), Outcomes(), Outcomes()
+        self.no_code, self.unlinked = Outcomes(), Outcomes()
+        self.well_coded, self.withheld = Outcomes(), Outcomes()
         self.errs = defaultdict(list)
         self.ruled_out = defaultdict(list)
         self.new_withheld = 0
@@ -80,7 +82,9 @@ class Figures:
             if record.source not in ("declared", "inherited"):
                 self.no_code.add(record, slab.variety)
             if not (slab.coded_as and piece.marked):
-                self.no_code_or_mark.add(record, slab.variety)
+                self.unlinked.add(record, slab.variety)
+            if slab.coded_as == slab.variety:
+                self.well_coded.add(record, slab.variety)
 
     def _add_measurements(self, client, card, slab):
         own, *pieces = client.dossiers_of([slab.id, *(piece.id for piece in slab.pieces)])
@@ -102,46 +106,36 @@ class Figures:
         for name, cases in trials.items():
             self.errs[name] += [fuse(card, *case).best != slab.variety for case in cases]
         alike = next((group for group in LOOK_ALIKES if slab.variety in group), ())
-        for other in set(NAMES) - {slab.variety}:
+        for other in sorted(set(NAMES) - {slab.variety}):
             flagged = verdict.plausible is not None and other not in verdict.plausible
-            self.ruled_out["a look-alike" if other in alike else "another variety"].append(flagged)
+            whose = "a look-alike's" if other in alike else "any other"
+            self.ruled_out[f"{whose} code would be flagged"].append(flagged)
 
-    def rows(self):
+    def sections(self):
+        """Each has a heading, and rows of a name, a count and what that is out of."""
         total, strays = self.total, self.total.new_variety.wrong
-        yield "Pieces that get no variety from a code", None
-        yield from naming(self.no_code, strays)
-        yield "Pieces that are unmarked or of a slab with no code", None
-        yield from naming(self.no_code_or_mark, strays)
-        yield "Slabs, had no code been painted", None
-        yield from naming(self.withheld, self.new_withheld)
-        yield "Edge codes", None
-        yield "wrong ones flagged (goal 95%)", (total.wrong_codes.flagged, total.wrong_codes.count)
-        yield (
-            "right ones flagged (at most 0.5%)",
-            (
-                total.right_codes.flagged,
-                total.right_codes.count,
-            ),
-        )
-        for name, flags in sorted(self.ruled_out.items()):
-            yield f"would flag the code of {name}", (sum(flags), len(flags))
-        yield "Unmarked pieces", None
-        yield "traced to their slab", (total.unmarked.right, total.unmarked.count)
-        yield (
-            "traced to another, as a neighbour (goal 0)",
-            (
-                total.unmarked.wrong,
-                total.unmarked.count,
-            ),
-        )
-        yield "All pieces", None
-        for outcome in ("right", "wrong", "held", "unnamed"):
-            yield outcome, (getattr(total.pieces, outcome), total.pieces.count)
-        yield "in the right crate and yard, or shipped", (total.in_place, total.pieces.count)
-        yield "of the unknown variety, named", (strays, total.new_variety.count)
-        yield "Wrong variety ranked first (hard enough: a spectrum 10%, a frame 2%)", None
-        for name, errs in self.errs.items():
-            yield name, (sum(errs), len(errs))
+        wrong, right, unmarked = total.wrong_codes, total.right_codes, total.unmarked
+        return {
+            "Pieces whose variety comes from no code": naming(self.no_code, strays),
+            "Pieces that are unmarked, or of a slab with no code": naming(self.unlinked, strays),
+            "Slabs, had no code been painted": naming(self.withheld, self.new_withheld),
+            "Edge codes": [
+                ("wrong ones flagged (goal 95%)", wrong.flagged, wrong.count),
+                ("right ones flagged (at most 0.5%)", right.flagged, right.count),
+                ("pieces held despite a right one", self.well_coded.held, self.well_coded.count),
+                *shares(self.ruled_out),
+            ],
+            "Unmarked pieces": [
+                ("traced to their slab", unmarked.right, unmarked.count),
+                ("traced to a neighbour or any other (goal 0)", unmarked.wrong, unmarked.count),
+            ],
+            "All pieces": [
+                *((name, getattr(total.pieces, name), total.pieces.count) for name in OUTCOMES),
+                ("in the right crate and yard, or shipped", total.in_place, total.pieces.count),
+                ("of the unknown variety, named", strays, total.new_variety.count),
+            ],
+            "Wrong variety ranked first (hard enough: spectrum 10%, frame 2%)": shares(self.errs),
+        }
 
 
 def scores(dossier):
@@ -156,23 +150,28 @@ def scores(dossier):
 def naming(known, strays):
     """A name for the unknown variety is a wrong one, and a held piece has not got a variety."""
     named = known.right + known.wrong
-    yield "right, of those named (goal 99.6%)", (known.right, named + strays)
-    yield "named, of the known varieties (goal 95%)", (named, known.count)
+    return [
+        ("right, of those named (goal 99.6%)", known.right, named + strays),
+        ("named, of the known varieties (goal 95%)", named, known.count),
+    ]
+
+
+def shares(trials):
+    return [(name, sum(flags), len(flags)) for name, flags in trials.items()]
 
 
 def report(figures):
-    for name, counts in figures.rows():
-        if counts is None:
-            print(name)
-        else:
-            share = f"{counts[0] / counts[1]:.2%}" if counts[1] else "-"
-            print(f"  {name:<46}{share:>8}  {counts[0]} of {counts[1]}")
+    for heading, rows in figures.sections().items():
+        print(heading)
+        for name, count, out_of in rows:
+            share = f"{count / out_of:.2%}" if out_of else "-"
+            print(f"  {name:<46}{share:>8}  {count} of {out_of}")
     print(flush=True)
 
 
 def measure(plan, training_blocks):
     model = train(list(examples(seeds=range(training_blocks))))
-    print(f"Simulated stone. Trained on {training_blocks} blocks a variety. {plan}\n", flush=True)
+    print(f"Simulated stone. Trained on {training_blocks} blocks a variety; seed {plan.seed}.")
     script, began = Script(plan), time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         plant = Plant(Path(folder))
