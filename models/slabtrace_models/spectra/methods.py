@@ -17,6 +17,9 @@ from slabtrace_models.spectra.tuning import tune_svm
 # (wavelengths, reflectance, labels, specimens) -> an unfitted classifier
 Method = Callable[[Grid, Floats, Ints, Ints], SpectralClassifier]
 
+# Its kernel matrix grows as the square of this.
+MAX_SVM_READINGS = 6000
+
 
 def _svm(
     kernel: KernelName,
@@ -26,6 +29,10 @@ def _svm(
     labels: Ints,
     specimens: Ints,
 ) -> SpectralClassifier:
+    if len(X) > MAX_SVM_READINGS:
+        raise BadInput(
+            f"an SVM takes at most {MAX_SVM_READINGS:,} readings, not {len(X):,}; use `auto`"
+        )
     return tune_svm(FunctionalSVM(BasisSmoother(grid, basis), kernel), X, labels, specimens)
 
 

@@ -9,8 +9,10 @@ from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.folds import specimen_folds
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.paper import FunctionalSVM, embedding, solve_svm
+from slabtrace_models.spectra.smoothing import BasisSmoother
 
 FOLDS = 10
+CLOSE_PENALTY = 1e-10
 # (C, σ, ω); the first of equals wins.
 GRIDS = {
     "puk": list(product((100.0, 10_000.0), (1.0, 4.0, 0.25), (1.0,))),
@@ -21,19 +23,25 @@ GRIDS = {
 
 
 def tune_svm(svm: FunctionalSVM, X: Floats, labels: Ints, specimens: Ints) -> FunctionalSVM:
-    """An unfitted copy with the settings that err least. Each kernel matrix serves all folds."""
-    curves = embedding(svm.smoother, X)(X)
-    folds = list(specimen_folds(labels, specimens, FOLDS))
+    """An unfitted copy with the settings that err least. Each kernel matrix serves all folds.
 
-    def errors(settings: tuple[float, float, float]) -> int:
-        C, sigma, omega = settings
-        gram = Kernel(svm.kernel, sigma, omega)(curves, curves)
+    GCV takes for noise even a fine pattern that all readings of a variety share, so a fit that
+    follows the bands closely, as the paper's 100 functions do, competes with GCV's.
+    """
+    folds = list(specimen_folds(labels, specimens, FOLDS))
+    by_gcv = svm.smoother or BasisSmoother()
+    close = clone(by_gcv).set_params(n_basis=min(2 * X.shape[1] + 1, 101), penalty=CLOSE_PENALTY)
+    curves = {smoother: embedding(smoother, X)(X) for smoother in (by_gcv, close)}
+
+    def errors(settings: tuple[BasisSmoother, tuple[float, float, float]]) -> int:
+        smoother, (C, sigma, omega) = settings
+        gram = Kernel(svm.kernel, sigma, omega)(curves[smoother], curves[smoother])
         wrong = 0
         for held in folds:
             svc = solve_svm(gram[np.ix_(~held, ~held)], labels[~held], C)
             wrong += int((svc.predict(gram[np.ix_(held, ~held)]) != labels[held]).sum())
         return wrong
 
-    C, sigma, omega = min(GRIDS[svm.kernel], key=errors)
-    tuned: FunctionalSVM = clone(svm).set_params(C=C, sigma=sigma, omega=omega)
+    smoother, (C, sigma, omega) = min(product(curves, GRIDS[svm.kernel]), key=errors)
+    tuned: FunctionalSVM = clone(svm).set_params(smoother=smoother, C=C, sigma=sigma, omega=omega)
     return tuned
