@@ -3,6 +3,7 @@
 import json
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 import s3fs
 
@@ -58,6 +59,9 @@ class S3Server:
     def __exit__(self, *_error):
         self._process.kill()
         self._process.wait()
+        for port in self._ports.values():
+            for socket_file in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                socket_file.unlink()
 
     def _listens(self):
         assert self._process.poll() is None, (self._folder / "s3.log").read_text()

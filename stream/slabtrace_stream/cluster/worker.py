@@ -21,7 +21,7 @@ from slabtrace_stream.cluster.lag import watch_lag
 from slabtrace_stream.cluster.offsets import Offsets
 from slabtrace_stream.cluster.recorder import Recorder
 from slabtrace_stream.cluster.settings import Kafka, kafka_of
-from slabtrace_stream.cluster.threads import Hand, in_thread
+from slabtrace_stream.cluster.threads import Hand, exit_soon, in_thread
 from slabtrace_stream.cluster.topics import ensure_topic, reaching
 from slabtrace_stream.faults import persist
 from slabtrace_stream.lanes import IDLE_S, Lane
@@ -54,6 +54,7 @@ async def _run(workers: Sequence["LaneWorker"]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.wait([asyncio.create_task(w.leave()) for w in workers], timeout=_GRACE_S)
+    exit_soon(0 if stop.is_set() else 1)
     ended.pop().result()
 
 
