@@ -23,7 +23,14 @@ def shelf_key(name: str) -> str:
 def labelled_in(dossier: Dossier) -> Iterator[Labelled]:
     for fact in dossier.facts:
         if fact.taught and isinstance(fact.message, Reading | Photo):
-            yield labelled_of(fact, fact.message, block_of(dossier), fact.taught)
+            entry = labelled_of(fact, fact.message, block_of(dossier), fact.taught)
+            entry.finish = finish_of(fact.message, dossier)
+            yield entry
+
+
+def finish_of(message: Reading | Photo, dossier: Dossier) -> str | None:
+    """A measurement that states no finish has its slab's."""
+    return message.finish or (dossier.record.finish if dossier.record else None)
 
 
 def block_of(dossier: Dossier) -> str:

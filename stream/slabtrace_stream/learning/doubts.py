@@ -25,15 +25,20 @@ def outvoted(stones: Sequence[Stone]) -> Iterator[DoubtedLabel]:
 
 
 def contradicted(stones: Sequence[Stone], model: Model) -> Iterator[DoubtedLabel]:
-    """The stones of whose measurements at least half, held out, passed for one other variety."""
+    """The stones of whose measurements at least half, held out, passed for one other variety.
+
+    Where several slabs of a block were each given the same code, the block is just off in shade.
+    """
+    codes = Counter((stone.block, stone.variety) for stone in stones if stone.own_code)
     found: dict[str, list[Doubt]] = defaultdict(list)
     for doubt in model.doubts:
         found[doubt.example.name].append(doubt)
     for stone in stones:
         if (doubts := found.get(stone.id)) and not stone.decided:
             ((variety, count),) = Counter(doubt.resembles for doubt in doubts).most_common(1)
-            if 2 * count >= _count(stone):
-                left_out = all(doubt.left_out for doubt in doubts)
+            left_out = all(doubt.left_out for doubt in doubts)
+            backed = codes[stone.block, stone.variety] > 1
+            if 2 * count >= _count(stone) and (left_out or not backed):
                 yield _doubt(stone, variety, count, left_out=left_out, by="measurements")
 
 

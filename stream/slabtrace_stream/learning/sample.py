@@ -13,7 +13,7 @@ from slabtrace.connection import Redis
 from slabtrace.dossiers import DOSSIER, Dossier
 from slabtrace.errors import SlabtraceError
 from slabtrace.facts import Fact, Photo, Reading, standing
-from slabtrace.labelled import block_of
+from slabtrace.labelled import block_of, finish_of
 from slabtrace.messages import Decide
 from slabtrace.store import FileStore
 from slabtrace_models.samples import Curve, Picture
@@ -46,6 +46,7 @@ class Stone:
     block: str
     slab: str
     decided: bool = False
+    own_code: bool = False
     curves: list[Curve] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
 
@@ -66,7 +67,7 @@ def gather(redis: Redis, store: FileStore, shelves: list[Shelf]) -> list[Stone]:
             stone = stones.setdefault(dossier.id, _stone(dossier, drawn[dossier.id]))
             facts = [f for f in dossier.facts if f.taught == stone.variety]
             for fact in sorted(_of_kind(facts, kind), key=lambda fact: fact.digest)[:most]:
-                _add(stone, fact, store)
+                _add(stone, fact, dossier, store)
     _drop_odd_grids(list(stones.values()))
     return [stone for _, stone in sorted(stones.items()) if stone.kinds]
 
@@ -89,17 +90,20 @@ def _stone(dossier: Dossier, variety: str) -> Stone:
     block, parent = block_of(dossier), dossier.record and dossier.record.parent
     slab = parent if parent and parent != block else dossier.id
     decided = any(isinstance(fact.message, Decide) for fact in standing(dossier.facts))
-    return Stone(dossier.id, variety, block, slab, decided)
+    own_code = bool(dossier.record and dossier.record.source == "declared")
+    return Stone(dossier.id, variety, block, slab, decided, own_code)
 
 
-def _add(stone: Stone, fact: Fact, store: FileStore) -> None:
+def _add(stone: Stone, fact: Fact, dossier: Dossier, store: FileStore) -> None:
     message = fact.message
     if isinstance(message, Reading):
         grid, values = message.wavelengths_nm, message.reflectance
-        stone.curves.append(Curve(grid, values, message.specular, message.finish, message.wet))
+        stone.curves.append(
+            Curve(grid, values, message.specular, finish_of(message, dossier), message.wet)
+        )
     elif isinstance(message, Photo) and _is_whole(store, message):
         fetch = partial(store.get, message.image)
-        state = message.finish, message.wet, message.mm_per_pixel
+        state = finish_of(message, dossier), message.wet, message.mm_per_pixel
         stone.pictures.append(Picture(fetch, stone.id, *state, message.image))
 
 

@@ -14,7 +14,7 @@ from slabtrace import keys, streams
 from slabtrace.connection import Redis
 from slabtrace.dossiers import DOSSIER, Dossier
 from slabtrace.facts import Fact, Photo, Reading, standing
-from slabtrace.labelled import block_of
+from slabtrace.labelled import block_of, finish_of
 from slabtrace.learning import DRIFTS, StationDrift
 from slabtrace.names import name_key
 from slabtrace.records import Drift
@@ -76,7 +76,7 @@ class DriftWatch:
             recent = dossier.id in self._latest.get(fact.station, ())
             if recent and isinstance(message, Reading | Photo):
                 sce = isinstance(message, Reading) and message.specular == "SCE"
-                state = message.finish and name_key(message.finish), message.wet, sce
+                state = name_key(finish_of(message, dossier) or ""), message.wet, sce
                 groups[fact.station, message.kind, state].append(fact)
         record = dossier.record
         variety = record.variety if record else None

@@ -21,6 +21,7 @@ def teach(transaction: Transaction, dossier: Dossier, heritage: Heritage) -> Non
         variety = None if fact.retractions and fact.retracted else label
         if variety != fact.taught and isinstance(fact.message, Reading | Photo):
             entry = labelled_of(fact, fact.message, heritage.block, variety)
+            entry.finish = entry.finish or heritage.finish
             entry.corrects, fact.taught = fact.taught, variety
             transaction.write(
                 *("XADD", keys.LABELLED, "*", "slab", entry.slab, "variety", variety or ""),

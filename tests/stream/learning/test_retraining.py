@@ -50,6 +50,20 @@ def test_first_model_comes_from_labels_that_have_left_the_stream(empty_line):
     assert model.spectra.examples == 120
 
 
+def test_same_labels_again_change_nothing(taught):
+    assert "running model again" in retrained(taught).reason
+
+
+def test_readings_that_state_no_finish_are_learnt_in_their_slabs(empty_line):
+    line = empty_line
+    line.send(*lot("first", 8))
+    slabs = list(line.client.records())
+    line.send(*(message("label", 5, slab=s.id, variety=s.variety, finish="flamed") for s in slabs))
+    card = activation.load(line.redis, line.store, retrained(line).candidate).card
+    assert {each.finish for each in card.spectra.conditions} == {None, "flamed"}
+    assert {each.finish for each in line.client.examples()} == {"flamed"}
+
+
 def test_too_few_labels_give_no_model_and_say_why(empty_line):
     empty_line.send(*lot("few", 2), *lot("reds", 9, ["Red"]))
     outcome = retrained(empty_line)
