@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable
+from copy import copy
 from datetime import datetime
 from functools import lru_cache
 
@@ -150,3 +151,22 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
 def standing(facts: Iterable[Fact]) -> list[Fact]:
     """The facts that nobody has taken back."""
     return [fact for fact in facts if not (fact.retractions and fact.retracted)]
+
+
+def in_their_finish(facts: list[Fact], inherited: str | None) -> tuple[list[Fact], str | None]:
+    """The measurements among one stone's facts, and its latest finish.
+
+    One that states no finish comes as a copy with the stone's: the last that was stated before it,
+    else the first stated after it, else the `inherited` one.
+    """
+    stated = [getattr(fact.message, "finish", None) for fact in facts]
+    finish = next(filter(None, stated), inherited)
+    measurements = []
+    for fact, own in zip(facts, stated, strict=True):
+        finish = own or finish
+        if isinstance(message := fact.message, Measurement):
+            if finish and not own:
+                fact, message = copy(fact), copy(message)
+                fact.message, message.finish = message, finish
+            measurements.append(fact)
+    return measurements, finish

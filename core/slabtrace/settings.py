@@ -34,15 +34,14 @@ class Servers(Section, kw_only=True):
     `brokers` has a login for each of the server's own jobs: "readings", "frames" and "relay",
     and "office", the station that `slabtrace send` speaks as.
 
-    The dashboard binds `http_listen` at `http_url`'s port. Where that URL is https, it must ask
-    for `http_password`, and serve the PEM file `http_certificate`, which also holds the key.
+    The dashboard binds `http_listen` at `http_url`'s port. Where that URL is https, it serves
+    the PEM file `http_certificate`, which also holds the key.
     """
 
     redis_url: str
     brokers: dict[str, Broker]
     http_url: str | None = None
     http_listen: str = "127.0.0.1"
-    http_password: str | None = None
     http_certificate: str | None = None
     kafka_url: str | None = None
 

@@ -7,6 +7,7 @@ for `--help`, so they import what is slow inside their functions.
 import argparse
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import Annotated
@@ -35,6 +36,8 @@ def _common(
 ) -> None:
     context.options.plant_folder = plant
     context.options.json = as_json
+    if isinstance(sys.stdout, TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(encoding="utf-8" if as_json else None, errors="backslashreplace")
 
 
 def _common_first(arguments: list[str]) -> list[str]:

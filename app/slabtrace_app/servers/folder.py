@@ -104,7 +104,6 @@ def _servers(plant: Plant, state: State) -> Servers:
         brokers={role: given or role_login(plant, state, role) for role in _JOB_ROLES},
         http_url=f"{'https' if secure else 'http'}://{dashboard}",
         http_listen=network.listen,
-        http_password=state.http_password if secure else None,
         http_certificate=str(plant.folder.absolute() / SERVER_FILE) if secure else None,
         kafka_url=network.kafka_url or None,
     )

@@ -21,6 +21,7 @@ class Job:
         return Child(self.name, (*nice, *command, *self.arguments), rank=2)
 
 
+DASHBOARD = Job("dashboard", ("dashboard",))
 _LOCAL = (
     Job("readings", ("lane", "readings")),
     Job("frames", ("lane", "frames"), niceness=10),
@@ -34,4 +35,4 @@ _ALWAYS = (Job("relay", ("relay",)), Job("learn", ("learn",)))
 
 
 def jobs_for(network: Network) -> tuple[Job, ...]:
-    return (*(_CLUSTER if network.kafka_url else _LOCAL), *_ALWAYS)
+    return (DASHBOARD, *(_CLUSTER if network.kafka_url else _LOCAL), *_ALWAYS)

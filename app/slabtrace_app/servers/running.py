@@ -13,8 +13,8 @@ from slabtrace.errors import BadInput, Unavailable
 from slabtrace.plant import Plant
 from slabtrace.settings import Servers
 from slabtrace_app.servers import existing, folder, mosquitto, redis_server
-from slabtrace_app.servers.jobs import Job, jobs_for
-from slabtrace_app.servers.network import require_free
+from slabtrace_app.servers.jobs import DASHBOARD, Job, jobs_for
+from slabtrace_app.servers.network import is_listening, local_host, require_free
 from slabtrace_app.servers.state import read_state, run_folder, sole_use
 from slabtrace_app.servers.supervisor import Supervisor
 
@@ -69,6 +69,10 @@ def run_plant(
         jobs = jobs_for(network) if jobs is None else jobs
         for job in jobs:
             supervisor.start(job.child(plant))
+            if job == DASHBOARD:  # so that a plant that says it is ready also has its pages
+                supervisor.wait_until(
+                    lambda: is_listening(local_host(network.listen), network.http_port)
+                )
         supervisor.wait_until(lambda: not jobs or _lanes_are_subscribed(client))
         if jobs and not network.mqtt_url:
             # Saves the lanes' subscriptions, so that it queues for them even after a crash.

@@ -31,7 +31,6 @@ class State(Struct, kw_only=True):
     version: int = FORMAT_VERSION
     network: Network = field(default_factory=Network)
     redis_password: str = field(default_factory=new_password)
-    http_password: str = field(default_factory=new_password)
     roles: dict[str, str] = field(default_factory=lambda: {role: new_password() for role in ROLES})
     stations: dict[str, str] = field(default_factory=dict)
     given_model: str | None = None

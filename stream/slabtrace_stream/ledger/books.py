@@ -13,6 +13,7 @@ from slabtrace.facts import Fact
 from slabtrace.records import AnyEvent
 from slabtrace.verdicts import Score
 from slabtrace_models.card import Card
+from slabtrace_stream.ledger.indexes import Indexes
 from slabtrace_stream.ledger.table import Table
 from slabtrace_stream.ledger.transaction import Transaction
 from slabtrace_stream.ledger.varieties import Varieties
@@ -70,6 +71,7 @@ class Books:
         self.receipts: Table[bytes, Receipt] = Table(
             transaction, keys.RECEIPTS, _RECEIPT, lambda _: Receipt()
         )
+        self.indexes = Indexes(transaction)
         self.replaced: dict[bytes, Score | None] = {}
         self.senders: dict[str, set[str]] = {}
 
@@ -85,6 +87,7 @@ class Books:
         for table in (self.slabs, self.containers, self.receipts):
             table.save()
         self.varieties.save()
+        self.indexes.save()
 
 
 @lru_cache(maxsize=2)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from slabtrace.facts import Fact, Reading
 from slabtrace.verdicts import Rank, Score, Verdict
+from slabtrace_models.conditions import with_finish
 from slabtrace_models.fusion import fuse
 from slabtrace_stream.ledger.books import Books
 from slabtrace_stream.ledger.status import Finding
@@ -45,12 +46,16 @@ class Scales:
     def _weigh(self, facts: Sequence[Fact], model: str) -> Finding:
         spectra: list[Score] = []
         frames: list[Score] = []
+        card = self._books.cards[model]
         for fact in facts:
-            if fact.score is not None and fact.score.model == model:
-                (spectra if isinstance(fact.message, Reading) else frames).append(fact.score)
+            if (score := fact.score) is not None and score.model == model:
+                is_reading = isinstance(fact.message, Reading)
+                if finish := getattr(fact.message, "finish", None):
+                    score = with_finish(card.spectra if is_reading else card.frames, score, finish)
+                (spectra if is_reading else frames).append(score)
         key = model, tuple(spectra), tuple(frames)
         if key not in self._found:
-            self._found[key] = self._respelt(fuse(self._books.cards[model], spectra, frames), model)
+            self._found[key] = self._respelt(fuse(card, spectra, frames), model)
         return self._found[key]
 
     def _respelt(self, verdict: Verdict, model: str) -> Finding:

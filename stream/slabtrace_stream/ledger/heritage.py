@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from slabtrace.dossiers import Dossier
-from slabtrace.facts import Fact, Reading, standing
-from slabtrace.messages import Decide, Label, Measurement
+from slabtrace.facts import Fact, Reading, in_their_finish, standing
+from slabtrace.messages import Decide, Label
 from slabtrace.records import Flag, Lab
 from slabtrace_stream.ledger.evidence import Line
 from slabtrace_stream.ledger.family import Claim
@@ -43,14 +43,9 @@ def inherit(
     declaration = above.declaration
     if declaration and link and link.by_grain:
         declaration = declaration._replace(teaches=False)
-    measurements, statements = [], []
-    finish = above.finish
-    for fact in standing(dossier.facts):
-        if isinstance(fact.message, Measurement):
-            measurements.append(fact)
-        elif isinstance(fact.message, Label | Decide):
-            statements.append(fact)
-        finish = getattr(fact.message, "finish", None) or finish
+    own = standing(dossier.facts)
+    measurements, finish = in_their_finish(own, above.finish)
+    statements = [fact for fact in own if isinstance(fact.message, Label | Decide)]
     # A decision outranks a label made in the same instant.
     for fact in sorted(statements, key=lambda f: (f.time, isinstance(f.message, Decide))):
         declaration = _declare(declaration, fact, dossier.id, varieties)

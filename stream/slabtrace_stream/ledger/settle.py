@@ -11,7 +11,7 @@ from slabtrace.records import (
     Record,
     SlabChanged,
 )
-from slabtrace_stream.ledger import crates, indexes
+from slabtrace_stream.ledger import crates
 from slabtrace_stream.ledger.books import Books, announce
 from slabtrace_stream.ledger.evidence import models_in
 from slabtrace_stream.ledger.family import Family
@@ -79,7 +79,7 @@ def _renew(books: Books, judge: Judge, id: str, corrections: dict[str, Corrected
     if new == old:
         return
     transaction.write("HSET", keys.slab(id), *changed_fields(old, new))
-    indexes.index_slab(transaction, old, new)
+    books.indexes.slab(old, new)
     stations = sorted(books.senders.get(id, ()))
     announce(transaction, SlabChanged(slab=id, record=new, stations=stations))
     for alert in _raised(old.alerts if old else [], new.alerts):
@@ -120,7 +120,7 @@ def _renew_container(books: Books, id: str) -> None:
     old, new = dossier.record, crates.container_record(dossier)
     if new != old:
         dossier.record = new
-        indexes.index_container(transaction, old, new)
+        books.indexes.container(old, new)
         announce(transaction, ContainerChanged(container=id, record=new))
         for alert in _raised(old.alerts if old else [], new.alerts):
             announce(transaction, AlertRaised(kind=alert.kind, text=alert.text, container=id))

@@ -124,7 +124,6 @@ def test_listening_beyond_loopback_means_tls_and_passwords(tmp_path):
     wide = {"listen": "0.0.0.0", "redis_listen": "0.0.0.0", "address": "plant.test", "tls": False}
     servers = initialise(plant, wide)
     assert servers.http_url == "https://plant.test:8080"
-    assert servers.http_password
     assert servers.redis_url.startswith("rediss://")
     assert all(broker.ca and broker.password for broker in servers.brokers.values())
     assert "certfile" in (tmp_path / "mosquitto/mosquitto.conf").read_text()

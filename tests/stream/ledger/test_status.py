@@ -150,3 +150,12 @@ def test_stock_is_judged_again_under_a_new_model_but_what_left_keeps_its_verdict
     assert line["gone"] == left
     line.send(message("return", 3, slab="gone"))
     assert (line["gone"].variety, line["gone"].model) == ("Ruby", second)
+
+
+@pytest.mark.parametrize("labelled_at", [0, 2])
+def test_a_finish_given_only_by_the_label_raises_no_false_mismatch(line, labelled_at):
+    line.send(reading("S", "Red", 1), message("cut", 3, slab="S", pieces=["P"]))
+    line.send(message("label", labelled_at, slab="S", variety="Grey", finish="Flamed"))
+    line.send(reading("P", "Red", 4))
+    assert (line["S"].status, line["P"].status) == ("unverified", "unverified")
+    assert any("flamed" in reason for reason in line["P"].reasons)

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from slabtrace import topics
+from slabtrace.errors import BadInput
 from slabtrace.plant import Plant
 from slabtrace_app.cli import context
 
@@ -65,9 +66,11 @@ def up(
     changes = {name: value for name, value in locals().items() if name != "model"}
     with until_stopped():
         from slabtrace_app.servers.running import run_plant
+        from slabtrace_app.web import signin
 
-        with run_plant(context.plant(), changes, model_file=model):
-            _announce(context.plant(), "is ready")
+        plant = context.plant()
+        with run_plant(plant, changes, model_file=model):
+            _announce(plant, "is ready", None if signin.has_users(plant) else signin.link(plant))
             wait_forever()
 
 
@@ -107,20 +110,19 @@ def serve(name: ServerName) -> None:
 
 @app.command()
 def logins() -> None:
-    """Print the read-only MQTT login for events, and the dashboard's password."""
+    """Print the read-only MQTT login with which other systems follow events."""
     from slabtrace_app.servers.logins import role_login
     from slabtrace_app.servers.state import read_state
 
-    plant = context.plant()
-    state, servers = read_state(plant), plant.servers()
-    events = None if state.network.mqtt_url else role_login(plant, state, "events", inner=False)
-    lines = [f"Dashboard {servers.http_url}, password: {servers.http_password or 'none'}"]
-    if events:
-        lines.append(
-            f"Events    {topics.EVENTS} at {events.host}, port {events.port}, "
-            f"user {events.username}, password {events.password}"
-        )
-    context.emit({"events": events, "http_password": servers.http_password}, "\n".join(lines))
+    state = read_state(context.plant())
+    if state.network.mqtt_url:
+        raise BadInput("this plant uses a broker of your own, whose logins are yours to make")
+    events = role_login(context.plant(), state, "events", inner=False)
+    context.emit(
+        {"events": events},
+        f"{topics.EVENTS} at {events.host}, port {events.port}, "
+        f"user {events.username}, password {events.password}",
+    )
 
 
 @contextmanager
@@ -146,14 +148,14 @@ def wait_forever() -> None:
         time.sleep(0.2)
 
 
-def _announce(plant: Plant, news: str) -> None:
+def _announce(plant: Plant, news: str, sign_in: str | None = None) -> None:
     from slabtrace_app.servers.folder import addresses
 
     found = addresses(plant)
     context.emit(
-        found,
+        found | {"signin_url": sign_in},
         f"The plant in {plant.folder} {news}.\n"
-        f"  Dashboard  {found['http_url']}\n"
+        f"  Dashboard  {sign_in or found['http_url']}\n"
         f"  MQTT       {found['mqtt_url']}\n"
         f"  Redis      {found['redis_url']}",
     )
