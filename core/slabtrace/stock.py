@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from slabtrace import indexing
+from slabtrace import indexing, keys
 from slabtrace.client import Client
 from slabtrace.connection import reaching
+from slabtrace.dossiers import CONTAINER_DOSSIER
 from slabtrace.floor import texts
 from slabtrace.indexing import Facet
 from slabtrace.records import Record
@@ -76,7 +77,7 @@ class Stock:
             return Groups(len(groups), groups[start:][:count])
         total, counts = self._tally(facet, start, count)
         if facet == "crate":
-            return Groups(total, [_amount_of(name, self._load(name)) for name in counts])
+            return Groups(total, [_amount_of(*load) for load in self._loads(list(counts)).items()])
         scopes = [self._within.narrowed(facet, name) for name in counts]
         fields = [indexing.scope(scope.variety, scope.location) for scope in scopes]
         with reaching():
@@ -141,10 +142,18 @@ class Stock:
         return total, {name.decode(): -round(score) for name, score in rows}
 
     def _load(self, crate: str) -> list[Record]:
+        return self._loads([crate])[crate]
+
+    def _loads(self, crates: list[str]) -> dict[str, list[Record]]:
+        """A crate is small enough to be added up from its pieces."""
         with reaching():
-            known = self._client.redis.zscore(indexing.CONTAINERS, crate) is not None
-        held = self._client.records_of(self._client.container(crate).slabs) if known else []
-        return [record for record in held if self._within.admits(record)]
+            packed = self._client.redis.hmget(keys.CONTAINERS, crates) if crates else []
+        members = (CONTAINER_DOSSIER.unpack(data).members for data in packed if data)
+        loads: dict[str, list[Record]] = {crate: [] for crate in crates}
+        for record in self._client.records_of([id_ for ids in members for id_ in sorted(ids)]):
+            if record.container in loads and self._within.admits(record):
+                loads[record.container].append(record)
+        return loads
 
 
 def _name(record: Record, facet: Facet) -> str:

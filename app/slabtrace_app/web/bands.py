@@ -30,12 +30,13 @@ class Band(NamedTuple):
 
 
 class Spectra(NamedTuple):
-    """Readings like the `latest` in finish, wetness and mode, since these change the curve."""
+    """Readings like `latest` in finish, wetness and mode, since these change the curve."""
 
     latest: Reading
     wavelengths_nm: Floats
     curves: list[Floats]
     bands: list[Band]
+    unmatched: list[str]
 
 
 def spectra_of(client: Client, line: Sequence[Dossier], varieties: Sequence[str]) -> Spectra | None:
@@ -43,14 +44,18 @@ def spectra_of(client: Client, line: Sequence[Dossier], varieties: Sequence[str]
     readings = [reading for dossier in line for reading in _readings(dossier)]
     if not readings:
         return None
-    latest = readings[0]
+    latest = next((reading for reading in readings if not reading.wet), readings[0])
     grid = np.array(latest.wavelengths_nm)
     if len(grid) > _MOST_POINTS:
         grid = np.linspace(grid[0], grid[-1], _MOST_POINTS)
     own = {dossier.id for dossier in line}
-    bands = (_band(client, variety, own, latest, grid) for variety in varieties)
+    bands = {variety: _band(client, variety, own, latest, grid) for variety in varieties}
     return Spectra(
-        latest, grid, _curves(readings, latest, grid, MOST_CURVES), [b for b in bands if b]
+        latest,
+        grid,
+        _curves(readings, latest, grid, MOST_CURVES),
+        bands=[band for band in bands.values() if band],
+        unmatched=[variety for variety, band in bands.items() if not band],
     )
 
 

@@ -37,12 +37,12 @@ def ago(moment: datetime) -> str:
 
 def percent(share: float | None) -> str:
     """Rounded down, so that nothing short of certainty reads as 100%."""
-    return "–" if share is None else f"{floor(round(share * 1000, 6)) / 10:g}%"
+    return "–" if share is None else f"{floor(round(share * 1000, 6)) / 10:.1f}%"
 
 
 def error_percent(share: float) -> str:
     """Rounded up, so that no error reads as none."""
-    return f"{ceil(round(share * 1000, 6)) / 10:g}%"
+    return f"{ceil(round(share * 1000, 6)) / 10:.1f}%"
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

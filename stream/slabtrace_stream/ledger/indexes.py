@@ -123,13 +123,3 @@ def _queues(record: Record) -> dict[str, int | None]:
     if own and any(alert.kind in ("mismatch", "unknown_stone") for alert in record.alerts):
         return {indexing.SLAB_ALERTS: None, indexing.REVIEW: None}
     return {indexing.SLAB_ALERTS: None}
-
-
-def index_slab(transaction: Transaction, old: Record | None, new: Record) -> None:
-    indexes = Indexes(transaction)
-    indexes.slab(old, new)
-    indexes.save()
-
-
-def index_container(transaction: Transaction, old: Container | None, new: Container) -> None:
-    Indexes(transaction).container(old, new)

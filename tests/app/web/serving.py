@@ -2,17 +2,33 @@
 
 import threading
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 
 from slabtrace_app.web.roles import Role
 from slabtrace_app.web.server import Dashboard
+from slabtrace_models import modelfile
+from slabtrace_models.samples import Curve, Example
+from slabtrace_models.training import train
+from tests.support.line import GRID, reflectance
 from tests.support.waiting import wait_for
 
 ODD_TEXTS = [
     *("<script>alert(1)</script>", "=1+1", "B-1021/07", "a b#+", "Rosa Porriño"),
     *("\"'&amp;?x=%2F", "..", "{{ 7*7 }}", "@done"),
 ]
+
+
+@cache
+def other_model():
+    """A second model file, of a method that trains at once."""
+    examples = [
+        Example(Curve(GRID, reflectance(stone, seed)), stone, f"{stone} {seed}")
+        for stone in ("Grey", "Red")
+        for seed in range(8)
+    ]
+    return modelfile.dumps(train(examples, "linear-regression-columns"))
 
 
 @contextmanager

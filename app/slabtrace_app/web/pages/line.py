@@ -12,8 +12,8 @@ from slabtrace_app.web.site import Here
 router = APIRouter()
 
 _ROWS = 48
-_AT_A_STAGE = 3
-_ALERTS = 5
+_AT_A_STAGE = 4
+_ALERTS = 3
 
 
 @router.get("/")

@@ -8,11 +8,12 @@ from fastapi import APIRouter, Request, Response
 from slabtrace import floor
 from slabtrace.errors import BadInput
 from slabtrace.stock import Stock
-from slabtrace_app.web import history, kin, photos
+from slabtrace_app.web import agreement, history, kin, photos
 from slabtrace_app.web.api.schema import Start
 from slabtrace_app.web.rendering import page
 from slabtrace_app.web.site import Here, Site
 from slabtrace_app.web.uploads import Asked, Upload
+from slabtrace_stream.learning import lease
 
 router = APIRouter()
 
@@ -63,7 +64,9 @@ def models(request: Request, site: Here, version: str | None = None) -> Response
     chosen = [model for model in kept if (model.version == version if version else model.live)]
     shown = next(iter(chosen or kept), None)
     last = site.client.last_retraining()
-    return page(request, "models.html", models=kept, shown=shown, last=last)
+    stock = agreement.in_stock(site.client, shown.version) if shown and shown.live else None
+    news = {"last": last, "training": lease.is_training(site.client.redis)}
+    return page(request, "models.html", models=kept, shown=shown, in_stock=stock, **news)
 
 
 def known_varieties(site: Site) -> list[str]:

@@ -5,6 +5,8 @@ from fastapi.responses import RedirectResponse
 
 from slabtrace import floor
 from slabtrace.dossiers import with_retractions
+from slabtrace.indexing import Facet
+from slabtrace.names import tidy
 from slabtrace.stock import Filter, Stock
 from slabtrace_app.web import codes, history, kin
 from slabtrace_app.web.api.schema import Start, Text
@@ -35,8 +37,16 @@ def search(request: Request, site: Here, q: Text = "") -> Response:
     ]
     if len(exact) == 1:
         return RedirectResponse(exact[0], 303)
-    slabs = kin.pictured(site.client, hits.slabs)
-    return page(request, "search.html", text=text, slabs=slabs, crates=hits.containers, most=_HITS)
+    facets: tuple[Facet, ...] = ("variety", "location") if text.strip() else ()
+    return page(
+        request,
+        "search.html",
+        text=text,
+        slabs=kin.pictured(site.client, hits.slabs),
+        crates=hits.containers,
+        named={f: Stock(site.client, Filter().narrowed(f, tidy(text))).names(f) for f in facets},
+        most=_HITS,
+    )
 
 
 @router.post("/scan")

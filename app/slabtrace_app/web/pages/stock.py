@@ -16,8 +16,11 @@ from slabtrace_app.web.site import Here
 router = APIRouter()
 
 _A_PAGE = {"variety": 48, "piece": 48, "location": 25, "crate": 20}
-_IN_A_MENU = 200
+# Search finds any other by its name.
+_IN_A_MENU: dict[Facet, int] = {"variety": 500, "location": 60}
 _SHADES = 24
+# A variety is pictured by the first of so many pieces that is in no doubt.
+_FACES = 3
 
 
 @router.get("/stock")
@@ -37,13 +40,13 @@ def stock(
     else:
         shown = asdict(found.by(by, start, count))
     if by == "variety":
-        samples = found.spread(dict.fromkeys((group.name for group in shown["groups"]), 1))
-        faces = kin.pictured(client, (slab for sample in samples.values() for slab in sample))
+        samples = found.spread(dict.fromkeys((group.name for group in shown["groups"]), _FACES))
+        sound = ([slab for slab in sample if not slab.alerts][:1] for sample in samples.values())
+        faces = kin.pictured(client, (slab for first in sound for slab in first))
         shown["faces"] = {slab.variety or "": slab for slab in faces}
-    facets: tuple[Facet, ...] = ("variety", "location")
     menus = {
-        facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, _IN_A_MENU))
-        for facet in facets
+        facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, most))
+        for facet, most in _IN_A_MENU.items()
     }
     values = {"within": asdict(within), "by": by, "amount": amount, "menus": menus}
     return page(request, "stock.html", start=start, count=count, **values, **shown)

@@ -4,8 +4,8 @@ const IDLE_MS = 10_000; // a station's health changes with no event
 
 const stale = document.getElementById("stale");
 const shown = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
-// The one slab that the page is about, or "" for all of them.
-const followed = document.querySelector("main").dataset.follows;
+// Whose events matter: one slab's, all (true) or none (false). With null the page stays as it is.
+const followed = JSON.parse(document.querySelector("main").dataset.follows ?? "null");
 let source = null;
 let busy = false;
 let wanted = false;
@@ -66,12 +66,12 @@ function listen() {
   source.onopen = source.onerror = () => refresh();
   source.onmessage = ({ data }) => {
     const { slab, record } = JSON.parse(data);
-    if (["", slab, record?.parent].includes(followed)) refresh();
+    if ([true, slab, record?.parent].includes(followed)) refresh();
   };
 }
 
 inLocalTime(document);
-if (followed !== undefined) {
+if (followed !== null) {
   listen();
   document.addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => source?.close());

@@ -1,0 +1,210 @@
+import csv
+import io
+import json
+import re
+from urllib.parse import quote
+
+import jsonschema
+import pytest
+
+from slabtrace.messages import KINDS
+from slabtrace_app.web import office, signin
+from tests.app.web.serving import ODD_TEXTS, other_model, serving, visitor
+from tests.support.line import GRID, message, reading, reflectance
+from tests.support.mqtt import Peer
+
+RETRACTIONS = "slabtrace/v1/stations/office/retract"
+
+
+def spectra_file(*stones):
+    rows = [["name", *GRID], *([f"spot {n}", *reflectance(s, 3)] for n, s in enumerate(stones))]
+    return {"file": ("spots.csv", "\n".join(",".join(map(str, row)) for row in rows))}
+
+
+def mismatch(line, slab="S-1"):
+    wrong = message("label", 0, slab=slab, variety="Grey", size_mm=[2000, 1000, 20])
+    line.send(wrong, reading(slab, "Red", 1))
+    assert line[slab].status == "mismatch"
+    return json.loads(wrong.payload)["id"]
+
+
+def fits(document, schema, value):
+    jsonschema.validate(value, schema | {"components": document["components"]})
+
+
+def test_each_answer_fits_the_openapi_document(line, viewer):
+    mismatch(line)
+    line.send(message("pack", 2, container="S-1", slabs=["S-1"], stage="packing"))
+    line.send(message("label", 3, slab="S-2", variety="Grey"), reading("S-2", "Grey", 4))
+    line.send(message("label", 5))
+    document = viewer.get("/openapi.json").json()
+    checked = 0
+    for path, methods in document["paths"].items():
+        content = methods.get("get", {"responses": {"200": {}}})["responses"]["200"].get(
+            "content", {}
+        )
+        if "application/json" in content:
+            answer = viewer.get(path.replace("{id}", "S-1"), params={"q": "S", "slab": "S-1"})
+            assert answer.status_code == 200, path
+            fits(document, content["application/json"]["schema"], answer.json())
+            checked += bool(answer.json())
+    assert checked >= 12
+    named = set(re.findall(r'schemas/([^"]+)"', json.dumps(document)))
+    assert named <= document["components"]["schemas"].keys()
+
+
+def test_real_messages_and_events_fit_the_asyncapi_document(line, stranger):
+    sent = [reading("S-1", "Red", 0), message("move", 1, slab="S-1", location="Bay 1")]
+    line.send(*sent)
+    document = stranger.get("/asyncapi.json").json()
+    channels = document["channels"]
+
+    def payload(channel):
+        return {"oneOf": [each["payload"] for each in channels[channel]["messages"].values()]}
+
+    assert channels.keys() >= {*KINDS, "status", "ack", "events"}
+    assert channels["move"]["address"] == "slabtrace/v1/stations/{station}/move"
+    for delivery in sent:
+        fits(document, payload(delivery.kind), json.loads(delivery.payload))
+    for _, entry in line.redis.xrange("slabtrace:events"):
+        fits(document, payload("events"), json.loads(entry[b"data"]))
+    with pytest.raises(jsonschema.ValidationError):
+        fits(document, payload("move"), json.loads(sent[0].payload))
+
+
+def test_odd_texts_work_in_urls_and_csv(empty_line, viewer):
+    for text in ODD_TEXTS:
+        empty_line.send(
+            message("label", 0, slab=text, variety=text),
+            message("pack", 1, container=text, slabs=[text]),
+            message("move", 2, container=text, location=text),
+        )
+        part = quote(text, safe="").replace(".", "%2E")
+        assert viewer.get(f"/api/v1/slabs/{part}").json()["variety"] == text
+        assert viewer.get(f"/api/v1/traces/{part}").json()["id"] == text
+        assert viewer.get(f"/api/v1/containers/{part}").json()["slabs"] == [text]
+        assert viewer.get("/api/v1/search", params={"q": text}).json()["slabs"][0]["id"] == text
+        for facet in ("variety", "location", "crate"):
+            found = viewer.get("/api/v1/stock/pieces", params={facet: text}).json()
+            assert [slab["id"] for slab in found["slabs"]] == [text]
+
+    table = viewer.get("/api/v1/export?format=csv&bom=true").content.decode("utf-8-sig")
+
+    guarded = {f"'{text}" if text[0] in "=@" else text for text in ODD_TEXTS}
+    assert {row["id"] for row in csv.DictReader(io.StringIO(table))} == guarded
+    assert len(viewer.get("/api/v1/export").text.splitlines()) == len(ODD_TEXTS)
+    assert viewer.get("/api/v1/export?format=epcis").json()["type"] == "EPCISDocument"
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("slabs/nothing", 404, "no slab"),
+        ("photos/..%2Fstate.json", 404, "Not Found"),
+        (f"photos/{'0' * 64}", 404, "no file"),
+        ("stock?by=colour", 400, "`by`"),
+        ("stock/pieces?count=100000", 400, "`count`"),
+        ("export?format=xml", 400, "jsonl"),
+    ],
+)
+def test_bad_requests_name_their_cause(viewer, path, status, cause):
+    answer = viewer.get(f"/api/v1/{path}")
+    assert answer.status_code == status
+    assert cause in answer.json()["error"]
+
+
+def test_the_photo_route_gives_out_no_other_stored_file(site, viewer):
+    name = site.store.put(b"<script>a rejected payload</script>")
+    answer = viewer.get(f"/api/v1/photos/{name}")
+    assert answer.status_code == 400
+    assert "payload" not in answer.text
+
+
+def test_a_decision_carries_the_callers_name_and_teaches(line, lane, operator):
+    mismatch(line)
+
+    answer = operator.post("/api/v1/decisions", json={"slab": "S-1", "variety": "Rosa Porriño"})
+
+    assert answer.json()["stored"]
+    assert (line["S-1"].status, line["S-1"].variety) == ("confirmed", "Rosa Porriño")
+    last = line.client.trace("S-1").history[-1]
+    assert (last.station, last.details["by"]) == ("office", "Night shift")
+    assert "Rosa Porriño".encode() in line.redis.xrevrange("slabtrace:labelled")[0][1][b"data"]
+
+
+def test_a_decision_waits_on_disk_while_the_plant_does_not_answer(bare_plant, monkeypatch):
+    monkeypatch.setattr(office, "ACK_WITHIN_S", 0.3)
+    monkeypatch.setattr(office, "RETRY_S", 0.1)
+    with serving(bare_plant) as site, visitor(site, "operator") as operator:
+        answer = operator.post("/api/v1/retractions", json={"station": "saw", "messages": ["1"]})
+    assert (answer.status_code, answer.json()["stored"]) == (202, False)
+
+    with serving(bare_plant), Peer(bare_plant.servers().brokers["readings"], RETRACTIONS) as server:
+        assert json.loads(server.receive().payload)["id"] == answer.json()["messages"][0]
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ({"slab": "nothing", "variety": "Red"}, 404),
+        ({"slab": "S-1", "variety": " "}, 400),
+        ({"slab": "S-1", "variety": "Red", "by": "somebody else"}, 400),
+        ({"slab": "S-1", "variety": "x" * 100_000}, 413),
+    ],
+)
+def test_a_bad_decision_changes_nothing(line, operator, body, status):
+    mismatch(line)
+    assert operator.post("/api/v1/decisions", json=body).status_code == status
+    assert line["S-1"].status == "mismatch"
+
+
+@pytest.mark.parametrize("route", ["decisions", "retractions", "models/live", "models/retraining"])
+def test_a_viewer_may_not_write(viewer, route):
+    assert viewer.post(f"/api/v1/{route}", json={}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{}, {"origin": "null"}, {"origin": "http://127.0.0.1:1"}, {"sec-fetch-site": "same-site"}],
+)
+def test_a_session_writes_only_from_its_own_pages(site, stranger, headers):
+    stranger.get(signin.link(site.plant))
+    assert stranger.post("/api/v1/models/retraining", headers=headers).status_code == 403
+    own = {"origin": site.servers.http_url}
+    assert stranger.post("/api/v1/models/retraining", headers=own).status_code == 200
+
+
+def test_a_body_with_no_length_is_cut_off_at_the_limit(operator):
+    assert operator.post("/api/v1/decisions", content=iter([b" " * 20_000])).status_code == 413
+
+
+def test_an_earlier_model_can_be_made_live_again(line, operator):
+    first = line.client.health().model
+    line.use_model(other_model())
+    assert operator.post("/api/v1/models/live", json={"version": "nothing"}).status_code == 404
+
+    operator.post("/api/v1/models/live", json={"version": first})
+
+    assert [m["version"] for m in operator.get("/api/v1/models").json() if m["live"]] == [first]
+
+
+def test_an_upload_is_identified_and_not_recorded(line, viewer):
+    found = viewer.post("/api/v1/identify", files=spectra_file("Red", "Red")).json()
+    assert (found["verdict"]["variety"], found["parent"]) == ("Red", None)
+    assert found["lab"][1] > 5
+    assert not list(line.client.records())
+
+
+def test_spectra_of_different_stones_get_no_one_name(line, viewer):
+    found = viewer.post("/api/v1/identify", files=spectra_file("Red", "Red", "Grey")).json()
+    assert found["verdict"]["variety"] is None
+    assert [one["variety"] for one in found["inputs"]] == ["Red", "Red", "Grey"]
+
+
+@pytest.mark.parametrize(
+    "upload", [("cut.jpg", b"\xff\xd8\xff\xe0"), ("notes.txt", b"hello"), ("x", b"")]
+)
+def test_a_bad_upload_is_refused_by_name(line, viewer, upload):
+    answer = viewer.post("/api/v1/identify", files={"file": upload})
+    assert answer.status_code == 400
+    assert answer.json()["error"].startswith(upload[0])

@@ -1,0 +1,116 @@
+"""Each page as a server sends it, empty and full."""
+
+import re
+from datetime import UTC, datetime
+
+import msgspec
+
+from slabtrace import learning
+from slabtrace.learning import DoubtedLabel, Marks, ModelNote, Retraining
+from slabtrace.messages import Status
+from slabtrace_app.web.rendering import error_percent, percent
+from slabtrace_stream import activation
+from tests.app.web.serving import other_model
+from tests.support.line import message, reading
+
+PAGES = [
+    *("/", "/alerts", "/rejected", "/stage?name=saw", "/review", "/identify", "/models"),
+    *("/connect", "/labels", "/search?q=s", "/stock", "/stock?by=piece", "/stock?by=location"),
+    *("/stock?by=crate", "/stock?crate=C", "/stock?variety=&location=&start=900"),
+]
+
+
+def words(answer):
+    assert answer.status_code == 200
+    return " ".join(re.sub("<[^>]*>", " ", answer.text).split())
+
+
+def test_each_page_of_an_empty_plant_shows(viewer):
+    assert [path for path in PAGES if viewer.get(path).status_code != 200] == []
+    assert viewer.get("/slab?id=S").status_code == viewer.get("/crate?id=C").status_code == 404
+
+
+def test_each_page_of_a_full_plant_shows_and_only_an_operator_gets_buttons(line, viewer, operator):
+    line.send(
+        message("label", 0, slab="S", colour_code="red-white", stage="saw"),
+        *(message("label", 1, slab="S", variety="Grey", by="QA"), reading("S", "Red", 2, wet=True)),
+        reading("S", "Red", 2),
+        message("cut", 3, slab="S", pieces=["P", "Q", "R"], size_mm=[600, 300, 20]),
+        message("pack", 4, container="C", slabs=["P", "Q", "R"]),
+        message("unpack", 5, container="C", slabs=["Q"]),
+        *(message("ship", 6, slab="Q", order=17), message("scrap", 6, slab="R")),
+        message("label", 7),
+    )
+    for path in (
+        *PAGES,
+        "/slab?id=S",
+        "/slab?id=Q",
+        "/crate?id=C",
+        "/shades?id=S",
+        "/labels?inside=C",
+    ):
+        assert operator.get(path).status_code == 200, path
+        assert "data-post" not in viewer.get(path).text, path
+    assert "The variety Grey has 1 piece in stock" in words(viewer.get("/search?q=Grey"))
+    assert "Shipped, order 17" in words(viewer.get("/slab?id=Q"))
+    assert "P Variety not settled" in words(viewer.get("/labels?pieces_of=S"))
+    assert "missing required field" in words(viewer.get("/rejected"))
+
+
+def test_a_mismatch_is_drawn_against_the_bands_of_other_slabs(line, viewer):
+    for stone in ("Grey", "Red"):
+        for slab in (f"{stone} {n}" for n in range(3)):
+            line.send(message("label", 0, slab=slab, variety=stone), reading(slab, stone, 1))
+    for slab in ("S", "another mismatch"):
+        line.send(message("label", 0, slab=slab, variety="Grey"), reading(slab, "Red", 1))
+
+    shown = words(viewer.get("/slab?id=S"))
+
+    assert "Grey: middle 90% of 3 other stones Red: middle 90% of 3 other stones" in shown
+
+
+def test_stations_show_their_health_and_backlog(site, viewer):
+    site.plant.stages_file.write_text('{"saw": "sawing", "gate": "shipping"}')
+    status = Status(online=False, backlog=1200, backlog_age_s=4000, warnings=["the disk is full"])
+    site.client.redis.hset("slabtrace:stations", "saw", msgspec.json.encode(status))
+
+    shown = words(viewer.get("/"))
+
+    assert "saw The disk is full Offline 1,200, oldest 1 h" in shown
+    assert "gate Never heard" in shown
+
+
+def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
+    line.send(message("label", 0, slab="S", variety="Grey"), reading("S", "Grey", 1))
+    doubt = DoubtedLabel(
+        slab="S", variety="Grey", resembles="Red", doubted=1, measurements=1, left_out=True
+    )
+    line.redis.hset(learning.LEARNING, "doubts", msgspec.json.encode([doubt]))
+    assert re.search(
+        "Review 1 .* Doubted label .* Confirm Grey Correct to Red", words(operator.get("/review"))
+    )
+
+    line.send(message("decide", 2, slab="S", variety="Grey", by="QA"))
+
+    assert "Nothing to review" in words(operator.get("/review"))
+
+
+def test_a_trained_model_shows_its_exam(line, viewer):
+    now = datetime.now(UTC)
+    marks = Marks(
+        **{"slabs": 40, "blocks": 9, "accuracy": 0.925, "identified": 0.8, "wrong": 0.025},
+        varieties=["Grey", "Red"],
+        confusion=[[19, 1], [2, 18]],
+    )
+    exam = Retraining(time=now, reason="it is better", marks=marks)
+    note = ModelNote(added=now, origin="trained", retraining=exam)
+    version = activation.register(line.redis, line.store, other_model(), note)
+
+    shown = words(viewer.get("/models", params={"version": version}))
+
+    assert "Whole slabs 40 92.5% 80.0% 2.5%" in shown
+    assert "Grey 19 1 Red 2 18" in shown
+
+
+def test_rounding_flatters_no_model():
+    assert (percent(0.99999), percent(0.58), error_percent(0.00001)) == ("99.9%", "58.0%", "0.1%")
