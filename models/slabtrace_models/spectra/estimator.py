@@ -11,6 +11,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.spectra.machines import Machine
 
+# Small enough that a batch's kernel matrix stays in the processor's cache.
+BATCH = 256
+
 
 class SpectralClassifier(ClassifierMixin, BaseEstimator):
     """Takes raw reflectance [readings, bands]. Subclasses give `_machine`."""
@@ -34,7 +37,9 @@ class SpectralClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Any) -> Floats:
         X = checked(self, X)
-        return self.machine_(X)
+        if len(X) <= BATCH:
+            return self.machine_(X)
+        return np.vstack([self.machine_(X[row : row + BATCH]) for row in range(0, len(X), BATCH)])
 
     def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """Fixed ways of looking at a spectrum that part its brightness from its shape."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -25,17 +25,11 @@ class Views:
         self.reflectance = reflectance
         self.logs = np.log(np.maximum(reflectance, 0) + LOG_OFFSET)
         self.level = _mean(self.logs)
+        self.log_slopes = _slopes(self.logs)
+        self.spread = _spread(reflectance)
 
     def joined(self, names: Iterable[str]) -> Floats:
         return np.concatenate([column for name in names for column in VIEWS[name](self)], axis=1)
-
-    @cached_property
-    def log_slopes(self) -> Floats:
-        return _slopes(self.logs)
-
-    @cached_property
-    def spread(self) -> Floats:
-        return _spread(self.reflectance)
 
 
 def band_filter(bands: int, part: tuple[float, float], blur: float) -> Floats:
@@ -54,12 +48,18 @@ def band_filter(bands: int, part: tuple[float, float], blur: float) -> Floats:
 
 
 def _mean(rows: Floats) -> Floats:
-    """On one reading `mean` and `std` spend most of their time on their arguments."""
-    return np.asarray(np.add.reduce(rows, axis=1, keepdims=True) / rows.shape[1])
+    """On one reading `mean` and `std` would spend most of their time on their arguments."""
+    return np.asarray(rows.dot(_shares(rows.shape[1])))
 
 
 def _spread(rows: Floats) -> Floats:
-    return np.sqrt(_mean((rows - _mean(rows)) ** 2)) + LEAST_SPREAD
+    centred = rows - _mean(rows)
+    return np.sqrt(_mean(centred * centred)) + LEAST_SPREAD
+
+
+@cache
+def _shares(bands: int) -> Floats:
+    return np.full((bands, 1), 1 / bands)
 
 
 def _slopes(rows: Floats) -> Floats:
