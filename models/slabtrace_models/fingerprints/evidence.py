@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from slabtrace_models.fingerprints.edges import Edges, find_edges
+from slabtrace_models.fingerprints.grain import NOISE, shared_grain
 from slabtrace_models.fingerprints.overlay import (
     Overlay,
     area,
@@ -23,9 +24,7 @@ from slabtrace_models.fingerprints.spots import Array
 
 _MAX_SIDE = 900
 _MIN_AREA_PX = 40 * 40
-# In the fine band: the most that a camera's noise leaves, and the least that is texture.
-_NOISE = 0.42
-_TEXTURE = 0.6
+_TEXTURE = 0.6  # the least that is more than noise, in the fine band
 _BLOWN_OUT = 250
 _FULL_FRAME = 0.88
 
@@ -57,7 +56,7 @@ class Comparison:
         self._agrees = _without_specks(likeness > bar, self._window)
         texture = local_mean(abs(self._fine[0]), self._window)
         self._clashes = self._overlap & (texture > _TEXTURE) & (likeness < 0.6 * bar)
-        self._blank = self._overlap & (texture < _NOISE) & (overlay.slab >= _BLOWN_OUT)
+        self._blank = self._overlap & (texture < NOISE) & (overlay.slab >= _BLOWN_OUT)
 
     def agrees_at(self, points: Array) -> Array:
         x, y = moved(points, np.linalg.inv(self._overlay.to_piece)).astype(int).T
@@ -78,9 +77,11 @@ class Comparison:
         if grain is None:
             return None
         edges = find_edges(self._piece, self._slab, self._overlay, hull, self._window, self._blank)
+        outline = corners(self._piece.shape)
+        if not edges.on_background and self._is_the_same_view(inside):
+            return Fit(self._placing, outline, True, True, grain)
         if not self._is_the_piece(inside, edges):
             return None
-        outline = corners(self._piece.shape)
         fills = bool(inside.mean() >= _FULL_FRAME)
         if not fills and (edges.on_background or self._clashes[~inside].mean() > 0.5):
             outline = moved(_simplified(hull), self._overlay.to_piece)
@@ -105,28 +106,19 @@ class Comparison:
         return bool(agreeing > 0.3 and clashing < min(0.25, agreeing / 2.5))
 
     def _grain(self, inside: Array) -> float | None:
-        """How well the two agree away from veins and print, if that shows them to be one stone."""
-        pick = np.s_[::2, ::2]
-        loudness = local_mean(abs(self._fine[1]), 7)[pick]
-        usable = (inside & ~self._clashes & (self._overlay.piece < _BLOWN_OUT))[pick] & (
-            loudness > 0.03
+        usable = inside & ~self._clashes & (self._overlay.piece < _BLOWN_OUT)
+        return shared_grain(self._overlay, self._fine, self._levelled, usable)
+
+    def _is_the_same_view(self, inside: Array) -> bool:
+        """Two close-ups of one spot at one scale, however they are turned."""
+        frame = moved(corners(self._piece.shape), self._placing)
+        off_centre = np.hypot(*(frame - corners(self._slab.shape)).mean(axis=0))
+        return bool(
+            abs(area(frame) / self._slab.size - 1) < 0.08
+            and off_centre < 0.08 * min(self._slab.shape)
+            and self._overlap.mean() > 0.75
+            and inside[self._overlap].mean() > 0.95
         )
-        if np.count_nonzero(usable) < 100:
-            return None
-        quiet = usable & (loudness <= np.median(loudness[usable]))
-        a, b = (detail[pick][quiet] for detail in self._levelled)
-        grain = float(a @ b / np.sqrt((a @ a) * (b @ b) + 1e-9))
-        if grain > 0.72:
-            return grain
-        piece, slab = (detail[pick][quiet] for detail in self._fine)
-        slope = piece @ slab / (slab @ slab)
-        rest = np.median(abs(piece - slope * slab))
-        c, d = (band(cv2.pyrDown(i), 1.2, 3.5)[usable] for i in self._overlay[:2])
-        # On faint stone the camera's noise is allowed to spoil the agreement, and nothing else:
-        # little is left over, and the fine grain shows through as the coarse pattern does.
-        coarse_slope = c @ d / (d @ d + 1e-9)
-        only_noise = rest < _NOISE and slope > 0.5 * coarse_slope > 0
-        return grain if only_noise and grain > max(0.2, 10 / np.sqrt(len(a))) else None
 
     def _is_the_piece(self, inside: Array, edges: Edges) -> bool:
         """Whether what agrees is the piece, rather than a part of it or something beside it."""

@@ -20,6 +20,7 @@ _PLACINGS_A_PHOTO = 4
 _CONVINCING_SPOTS = 4
 _MOST_COMPARED = 24
 _MOST_PIECES_A_SLAB = 1000
+_LONG_SHOTS = {2: 3, 3: 8}  # by agreeing spots: how far down the list a piece is still compared
 
 
 class _Effort(NamedTuple):
@@ -71,15 +72,21 @@ class Gallery:
                 break
         return found
 
-    def pieces_on(self, image: str, wanted: Callable[[str], bool]) -> Iterator[str]:
-        """The `wanted` pieces that the photo `image` contains: the search the other way round."""
+    def pieces_on(
+        self, image: str, wanted: Callable[[str], bool], waiting: Callable[[str], bool]
+    ) -> Iterator[str]:
+        """The `wanted` pieces that the photo `image` contains: the search the other way round.
+
+        Those that are `waiting` for any parent at all are compared on slighter grounds.
+        """
         misses = 0
         if not self._pieces:
             return
         for agreeing, name in self._pieces.shortlist(self.face(image).spots, _MOST_PIECES_A_SLAB):
             if not wanted(name):
                 continue
-            if agreeing >= 3 and self._contains(image, name):
+            long_shot = misses < _LONG_SHOTS.get(agreeing, 0) and waiting(name)
+            if (agreeing >= _CONVINCING_SPOTS or long_shot) and self._contains(image, name):
                 yield name
             elif (misses := misses + 1) == _MOST_COMPARED:
                 return

@@ -6,6 +6,7 @@ time however many photos there are.
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import faiss
@@ -28,12 +29,17 @@ _FLIPS = _FLIPS[np.argsort(_FLIPS @ (1 + np.arange(_DOUBTFUL_BITS)), kind="stabl
 
 class SpotIndex:
     def __init__(self) -> None:
-        # The lists are always named by us, so the quantizer stays empty.
-        self._index: Any = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(64), 64, 1 << KEY_BITS)
         self._images: list[str] = []
-        self._index.is_trained = True
-        self._index.nprobe = len(_FLIPS)
-        self._index.max_codes = _MOST_READ_A_SPOT
+
+    @cached_property
+    def _index(self) -> Any:
+        """Made at the first photo: even empty, its lists take 40 MB."""
+        # The lists are always named by us, so the quantizer stays empty.
+        index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(64), 64, 1 << KEY_BITS)
+        index.is_trained = True
+        index.nprobe = len(_FLIPS)
+        index.max_codes = _MOST_READ_A_SPOT
+        return index
 
     def __len__(self) -> int:
         return len(self._images)

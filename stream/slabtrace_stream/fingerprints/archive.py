@@ -71,15 +71,20 @@ class Archive:
 
         return locate(self._gallery, piece, slabs_in, stones, own)
 
-    def pieces_on(self, image: str, slab: str) -> Iterator[tuple[str, str]]:
+    def pieces_on(self, image: str, slab: str, stones: Stones) -> Iterator[tuple[str, str]]:
         """The other stones' unlabelled frames that `slab`'s photo contains: image and stone."""
 
         def others(piece: str) -> list[str]:
             return [other for other in self._slabs[piece] if other != slab]
 
+        def waiting(piece: str) -> bool:
+            return any(
+                not fact.place for other in others(piece) for fact in stones.unlabelled(other)
+            )
+
         if self.face(image) is None:
             return
-        for piece in self._gallery.pieces_on(image, lambda piece: bool(others(piece))):
+        for piece in self._gallery.pieces_on(image, lambda piece: bool(others(piece)), waiting):
             yield from ((piece, other) for other in others(piece))
 
     def has(self, image: str) -> bool:

@@ -83,11 +83,11 @@ class Matcher:
                 waiting += raised
 
     def _following_from(self, chore: Chore) -> Iterator[Chore]:
+        stones = self._stones()
         if chore.kind == "photo":
-            for image, slab in self._archive.pieces_on(chore.subject, chore.slab):
+            for image, slab in self._archive.pieces_on(chore.subject, chore.slab, stones):
                 yield Chore("piece", image, slab)
         else:
-            stones = self._stones()
             for slab in stones.touched_by(bytes.fromhex(chore.subject)):
                 yield from _about_stone(stones, slab)
 

@@ -12,7 +12,7 @@ from slabtrace_stream.ledger.transaction import Transaction
 
 
 class Stones(Kinship):
-    """For one search: each dossier is read once. No answer rests on an earlier search's result."""
+    """For one search: each dossier is read once. Kinship rests on no earlier search's result."""
 
     def __init__(self, redis: Redis, cards: Cards) -> None:
         self._books = Books(Transaction(redis), cards)

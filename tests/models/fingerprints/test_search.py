@@ -2,6 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from slabtrace_edge.simulator import instruments
+from slabtrace_edge.simulator.stone import Block
+from slabtrace_edge.simulator.varieties import NAMES
 from slabtrace_models.fingerprints.gallery import Gallery
 from slabtrace_models.fingerprints.parents import locate
 from slabtrace_models.fingerprints.prints import Face
@@ -19,12 +22,16 @@ SLAB = stone(0)
 CENTRE = (250, 140)
 
 
-def find(piece, /, **slabs):
-    faces = {name: Face.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())}
+def gallery_of(faces):
     gallery = Gallery(faces.__getitem__, lambda name: faces[name].print)
     for name, face in faces.items():
         gallery.add(name, face.print)
-    return locate(gallery, Face.decode(shoot(piece, 99)), lambda name: [name])
+    return gallery
+
+
+def find(piece, /, **slabs):
+    faces = {name: Face.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())}
+    return locate(gallery_of(faces), Face.decode(shoot(piece, 99)), lambda name: [name])
 
 
 def assert_at(place, slab, centre, within=1.5):
@@ -129,3 +136,28 @@ def test_all_of_a_stone_is_that_stone():
 def test_a_small_piece_is_placed_in_a_large_scans_own_pixels():
     scan = stone(3, (500, 5000))
     assert_at(find(cut(scan, (4321, 250)), scan=scan), "scan", (4321, 250))
+
+
+@pytest.mark.parametrize("degrees", [20, 45, 200])
+def test_two_close_ups_of_one_spot_are_one_stone(degrees):
+    first, second = (cut(SLAB, CENTRE, (170, 170), turn) for turn in (0, degrees))
+    again = find(second, first=first, slab=SLAB)
+    assert (again.slab, again.whole) == ("first", True)
+
+
+def test_a_small_faint_piece_is_found_under_a_glare():
+    faint = (stone(1) / 8 + 90).astype(np.uint8)
+    rows, columns = np.ogrid[:110, :110]
+    glare = 150 * np.exp(-((rows - 50) ** 2 + (columns - 40) ** 2) / 250)
+    wet = (cut(faint, CENTRE, (110, 110)) + glare).clip(0, 255)
+    assert_at(find(wet, other=SLAB, faint=faint), "faint", CENTRE)
+
+
+@pytest.mark.parametrize("variety", NAMES[::4])
+def test_a_simulated_slabs_pieces_are_found_on_it_and_not_on_its_neighbours(variety):
+    slabs = {str(position): Block(variety, 1).slab(position) for position in range(3)}
+    gallery = gallery_of({n: Face.decode(instruments.photo(s).jpeg) for n, s in slabs.items()})
+    for wet, tile in enumerate(slabs["1"].pieces()[:2]):
+        piece = Face.decode(instruments.photo(tile, wet=wet).jpeg)
+        assert_at(locate(gallery, piece, lambda name: [name]), "1", tile.centre_mm)
+        assert locate(gallery, piece, lambda name: {name} - {"1"}) is None

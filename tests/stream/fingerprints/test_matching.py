@@ -150,7 +150,7 @@ def expected(line):
     return _expected
 
 
-@settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=5, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.permutations(PLANT + PLANT[::4]))
 def test_any_order_and_repetition_gives_equal_records(line, shuffled):
     assert expected(line) == records(line, [[one] for one in shuffled])

@@ -1,0 +1,49 @@
+"""Pieces cut from a slab's photo, as a second camera might see them, and more slabs from few."""
+
+import cv2
+import numpy as np
+
+from tests.support.stones import cut
+
+
+def colours_of(data):
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+
+
+def jpeg(image):
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def cut_piece(photo, rng, wet, side_px=None):
+    """A square at any angle and at 0.8 to 1.3 times the scale, and its centre on the photo."""
+    slab = colours_of(photo)
+    side_px = side_px or min(slab.shape[:2]) * rng.uniform(0.35, 0.6)
+    margin = side_px * 0.71
+    centre = rng.uniform(margin, np.array(slab.shape[1::-1]) - margin).tolist()
+    piece = cut(slab, centre, (side_px, side_px), rng.uniform(0, 360), rng.uniform(0.8, 1.3))
+    return jpeg(_seen_again(piece, rng, wet)), centre
+
+
+def _seen_again(piece, rng, wet):
+    """Under a lamp to one side, a little out of focus. Water darkens it, and mirrors the lamp."""
+    places = np.indices(piece.shape[:2], np.float32).transpose(1, 2, 0) / len(piece)
+    from_lamp = np.square(places - rng.uniform(0.15, 0.85, 2).astype(np.float32))
+    from_lamp = from_lamp.sum(axis=2, keepdims=True)
+    shade = (piece / np.float32(255)) ** rng.uniform(0.85, 1.2)
+    shade *= rng.uniform(0.8, 1.05) - 0.2 * from_lamp
+    if wet:
+        shade = 0.7 * shade**1.3 + 0.7 * np.exp(-from_lamp / 0.015)
+    levels = cv2.GaussianBlur(255 * shade, (0, 0), rng.uniform(0.4, 1))
+    levels += 2.5 * rng.standard_normal(levels.shape, np.float32)
+    return np.rint(levels).clip(0, 255).astype(np.uint8)
+
+
+def look_alike(photo, rng):
+    """The same stone with another grain: mirrored, so that no piece fits, and bent at random."""
+    slab = colours_of(photo)[:, ::-1]
+    height, width = slab.shape[:2]
+    bends = rng.normal(0, 6, (height // 40, width // 40, 2)).astype(np.float32)
+    sources = np.indices((height, width), np.float32)[::-1].transpose(1, 2, 0)
+    sources = sources + cv2.resize(bends, (width, height), interpolation=cv2.INTER_CUBIC)
+    sources = np.ascontiguousarray(sources)
+    return jpeg(cv2.remap(slab, sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
