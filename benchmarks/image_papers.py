@@ -36,12 +36,16 @@ from slabtrace_models.vision.rocks.ksvd import ksvd, residuals
 from slabtrace_models.vision.rocks.variants import VARIANTS, variant_patches
 
 # The paper's Table 2, with the feature set where its Table 4 gives it away by the timings.
+# For Naive Bayes and the tree it is the best of three small sets on folds of the training photos.
 GEM_METHODS = [
     "gem-paper",
     "gem:rgb8+lbp8r1:forest",
     "gem:rgb4+rgb8+lbp8r1+lbp24r3:logistic",
     "gem:rgb8+lbp24r1:svm",
-    *(f"gem:rgb8+lbp8r1:{name}" for name in ("bayes", "lda", "knn", "tree")),
+    "gem:rgb4+lbp8r1:bayes",
+    "gem:rgb8+lbp8r1:lda",
+    "gem:rgb8+lbp8r1:knn",
+    "gem:lab-kmeans:tree",
     "gem-resnet18",
     "gem-resnet50",
 ]

@@ -67,7 +67,10 @@ class LastLayer(ClassifierMixin, BaseEstimator):
 
     def fit(self, features: Array, labels: Array) -> Self:
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        rows = _with_bias(features)
+        # timm's weights give features so small that the paper's rate would barely move the layer.
+        self.mean_ = np.mean(features, axis=0)
+        self.scale_ = float(np.std(features - self.mean_)) or 1.0
+        rows = self._rows(features)
         chances = 1 / (np.bincount(codes)[codes] * len(self.classes_))
         steps = max(len(rows) // (VIEWS * BATCH), LEAST_STEPS_AN_EPOCH)
         random = np.random.default_rng(0)
@@ -83,11 +86,12 @@ class LastLayer(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, features: Array) -> Array:
-        return np.asarray(_with_bias(features) @ self.weights_)
+        return np.asarray(self._rows(features) @ self.weights_)
 
     def predict(self, features: Array) -> Array:
         return np.asarray(self.classes_[self.decision_function(features).argmax(axis=1)])
 
-
-def _with_bias(features: Array) -> Array:
-    return np.pad(np.asarray(features, np.float32), ((0, 0), (0, 1)), constant_values=1)
+    def _rows(self, features: Array) -> Array:
+        """Standardised, with a column of ones for the bias."""
+        rows = np.asarray((features - self.mean_) / self.scale_, np.float32)
+        return np.pad(rows, ((0, 0), (0, 1)), constant_values=1)

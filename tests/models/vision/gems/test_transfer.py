@@ -33,3 +33,12 @@ def test_the_last_layer_gives_a_rare_class_its_half_of_the_ground():
     labels = np.repeat(["common", "rare"], [400, 20])
     features = np.random.default_rng(0).normal(0, 1, (420, 1)) + 2 * (labels == "rare")[:, None]
     assert list(LastLayer().fit(features, labels).predict([[0.3], [1.7]])) == ["common", "rare"]
+
+
+def test_the_last_layer_learns_the_same_from_faint_features():
+    labels = np.arange(60) % 3
+    features = np.random.default_rng(0).normal(0, 1, (60, 3)) + np.eye(3)[labels]
+    usual, faint = (
+        LastLayer().fit(rows, labels).decision_function(rows) for rows in (features, features / 100)
+    )
+    np.testing.assert_allclose(faint, usual, atol=1e-3)
