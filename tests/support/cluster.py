@@ -61,10 +61,13 @@ class Rig:
         return add_station(self.plant, name, None).broker
 
     def pulses(self, role):
+        """Those of live processes: a killed one's pulse outlasts it by some seconds."""
+        live = {str(entry.pid) for entry in children(self.plant, _PART).values()}
         try:
-            return [pulse for pulse in self.client.health().processes if role in pulse.roles]
+            found = self.client.health().processes
         except Unavailable:
             return []
+        return [p for p in found if role in p.roles and p.name.rpartition(":")[2] in live]
 
     def wait_for_roles(self, *roles):
         """Until each role has as many healthy processes as it is named."""

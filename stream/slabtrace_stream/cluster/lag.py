@@ -24,7 +24,8 @@ async def watch_lag(kafka: Kafka, topic: str, offsets: Offsets, vitals: Vitals) 
             with reaching(kafka):
                 await _follow(AIOKafkaConsumer(**kafka.client_options()), topic, offsets, vitals)
         except Unavailable as error:
-            _log.warning("Waiting, as this worker %s", error)
+            if vitals.pulse.connected:
+                _log.warning("This worker waits: %s", error)
             vitals.set_connected(False)
         await asyncio.sleep(_EVERY_S)
 

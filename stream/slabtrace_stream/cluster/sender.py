@@ -37,7 +37,12 @@ class Sender:
 
     def check(self) -> None:
         """Asks Kafka something, so that an idle bridge notices an outage too."""
-        self._call(lambda producer: producer.client.fetch_all_metadata())
+
+        async def ask(producer: AIOKafkaProducer) -> None:
+            if not await producer.client.force_metadata_update():
+                raise TimeoutError
+
+        self._call(ask)
 
     def send(self, parcels: Iterable[Parcel]) -> None:
         """After a failure some may have arrived, and sending them again does no harm."""

@@ -1,8 +1,12 @@
-"""Two workers, 10,000 messages, and a fault in the middle of each 2,000."""
+"""Whatever fails, no message is lost or counted twice."""
 
+import re
 import signal
+import subprocess
+import sys
 from collections import Counter
 from datetime import timedelta
+from urllib.request import urlopen
 
 import pytest
 
@@ -17,6 +21,13 @@ from tests.support.waiting import wait_for
 
 SLABS, SHARE = 200, 2000
 WORKERS = ("worker-readings",) * 2
+BROKEN_WORKER = """
+from slabtrace_app.cli import main
+from slabtrace_stream.pipeline import Pipeline
+
+Pipeline.process = lambda *_: 1 / 0
+main()
+"""
 
 
 def numbered(n):
@@ -31,6 +42,7 @@ def numbered(n):
 
 @pytest.mark.timeout(900)
 def test_kill_9_a_rebalance_and_outages_lose_and_double_nothing(kafka, tmp_path):
+    """Two workers, 10,000 messages, and a fault in the middle of each 2,000."""
     with (
         Rig(tmp_path / "plant", kafka.url, model_file()) as rig,
         Agent("saw", rig.station("saw"), tmp_path / "outbox") as agent,
@@ -60,11 +72,15 @@ def test_kill_9_a_rebalance_and_outages_lose_and_double_nothing(kafka, tmp_path)
         rig.wait_for_roles(*WORKERS)
 
         # The station forgets these while Redis hangs, so Kafka and the offsets alone save them.
+        workers = rig.pulses("worker-readings")
         children(rig.plant)["redis"].send(signal.SIGSTOP)
-        send(SHARE)
-        assert agent.drain(200) == []
-        rig.restart("first", signal.SIGKILL)
-        kill_child(rig.plant, "redis")
+        try:
+            send(SHARE)
+            assert agent.drain(200) == []
+            wait_for(lambda: any(map(has_been_stuck_past_a_commit, workers)), "the lag to show")
+            rig.restart("first", signal.SIGKILL)
+        finally:
+            kill_child(rig.plant, "redis")
         in_mid_stream(lambda: rig.restart("second", signal.SIGKILL))
         settle()
 
@@ -78,6 +94,12 @@ def test_kill_9_a_rebalance_and_outages_lose_and_double_nothing(kafka, tmp_path)
         check_ledger(rig.client)
 
 
+def has_been_stuck_past_a_commit(pulse):
+    with urlopen(f"{pulse.url}/metrics") as answer:
+        lag_s = re.search(r"^slabtrace_lag_seconds{.*} (.*)$", answer.read().decode(), re.MULTILINE)
+    return float(lag_s[1]) > 2.5
+
+
 def check_ledger(client):
     dossiers = client.dossiers_of([f"S{n}" for n in range(SLABS)])
     ids = sorted(int(fact.message.id) for dossier in dossiers for fact in dossier.history())
@@ -88,3 +110,19 @@ def check_ledger(client):
     changes = [e for e in client.events("0", follow=False) if isinstance(e, SlabChanged)]
     assert len({repr(event.record) for event in changes}) == len(changes)
     assert len(streams.read(client.redis, keys.LABELLED, "0", count=20_000)) == 48 * SLABS
+
+
+def test_a_worker_that_meets_the_unexpected_ends_and_commits_nothing(kafka, tmp_path):
+    """Faust on its own would pass over the message, and carry on."""
+    with (
+        Rig(tmp_path / "plant", kafka.url) as rig,
+        Agent("saw", rig.station("saw"), tmp_path / "outbox") as agent,
+    ):
+        rig.start("bridge", "bridge", "--lane", "readings")
+        agent.send(numbered(0))
+        arguments = ["--plant", rig.plant.folder, "worker", "--lane", "readings"]
+        command = [sys.executable, "-c", BROKEN_WORKER, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=240)
+        assert (done.returncode, "ZeroDivisionError" in done.stderr) == (1, True)
+        assert agent.drain(90) == []
+        assert not rig.is_drained()
