@@ -153,6 +153,7 @@ def naming(known, strays):
     return [
         ("right, of those named (goal 99.6%)", known.right, named + strays),
         ("named, of the known varieties (goal 95%)", named, known.count),
+        *[("named, or held for a person", named + known.held, known.count)] * bool(known.held),
     ]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from slabtrace_edge.simulator.chance import Field, chance, smooth_noise
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM, Floats, band
-from slabtrace_edge.simulator.stone import Stone
+from slabtrace_edge.simulator.stone import PIT_MM, Stone
 from slabtrace_edge.simulator.surface import FINISHES, finished
 
 SPECULAR = "SCI"
@@ -42,14 +42,18 @@ def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> Photo:
     """A whole slab as its scanner sees it, or the middle of a piece, turned and enlarged."""
     rng = chance("photo", stone, shot)
     image = _colours(stone, rng, wet).take(stone.face, axis=0)
+    # Half of the relief's variance is the pits' own shade; half turns with the lamp, so is new.
+    relief = FINISHES[stone.finish].relief / np.sqrt(2)
+    if relief:
+        image = np.asarray((image * (1 + relief * stone.pits)[..., None]).clip(0, 255), np.uint8)
     mm_per_pixel = 1.0
     if not stone.is_slab:
         image, mm_per_pixel = _turned(image, rng)
     blurred = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.55, 0.85))
     shape = (image.shape[0], image.shape[1])
     light = 1 + 0.012 * smooth_noise(rng, shape, max(shape))
-    if relief := FINISHES[stone.finish].relief:
-        light += relief * smooth_noise(rng, shape, 2 / mm_per_pixel)
+    if relief:
+        light += relief * smooth_noise(rng, shape, PIT_MM / mm_per_pixel)
     top, left = rng.integers(_NOISE_PX - np.array(shape))
     lit = blurred * cv2.merge([light] * 3) + _noise()[top : top + shape[0], left : left + shape[1]]
     if wet:

@@ -5,12 +5,13 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from slabtrace_edge.simulator.chance import chance
+from slabtrace_edge.simulator.chance import Field, chance, smooth_noise
 from slabtrace_edge.simulator.minerals import Floats, Mineral
 from slabtrace_edge.simulator.mosaic import SLAB_MM, Mosaic, mosaic, palette
 from slabtrace_edge.simulator.varieties import RECIPES, Recipe
 
 THICKNESS_MM = 20
+PIT_MM = 2
 _PITCH_MM = 256
 _KERF_MM = 4
 
@@ -80,8 +81,18 @@ class Stone:
 
     @property
     def face(self) -> Mosaic:
+        return _slab_face(self.block, self.position)[self._window]
+
+    @property
+    def pits(self) -> Field:
+        """The heights of a rough face, with a deviation near 1. A piece keeps its slab's."""
+        rng = chance("pits", self.block, self.position)
+        return smooth_noise(rng, SLAB_MM[::-1], PIT_MM)[self._window]
+
+    @property
+    def _window(self) -> tuple[slice, slice]:
         (left, top), (length, width) = self.corner_mm, self.size_mm
-        return _slab_face(self.block, self.position)[top : top + width, left : left + length]
+        return slice(top, top + width), slice(left, left + length)
 
     def pieces(self) -> list["Stone"]:
         """The six square tiles that the saw makes of a slab."""

@@ -122,3 +122,11 @@ def test_examples_name_their_block_as_the_specimen():
     assert len(made) == 2 * 3 * (4 + 2)
     assert len({(example.variety, example.specimen) for example in made}) == 6
     assert {example.sample.finish for example in made} == {"polished", "honed"}
+
+
+def test_a_piece_keeps_the_pits_of_its_slab():
+    block = Block("Frost White", 0)
+    slab, neighbour = block.slab(0, "flamed"), block.slab(1, "flamed")
+    assert np.array_equal(slab.pieces()[1].pits, slab.pits[:252, 256:508])
+    assert abs(correlation(slab.pits, neighbour.pits)) < 0.05
+    assert correlation(grey(photo(slab)), slab.pits) > 0.1
