@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from slabtrace.client import Client
-from slabtrace.errors import BadInput, SlabtraceError, Unavailable
+from slabtrace.errors import BadInput, SlabtraceError
 from slabtrace.records import Labelled
 from slabtrace.store import FileStore
 from slabtrace_app.exports.table import as_cell
@@ -84,8 +84,6 @@ class _Writer(ExitStack):
     def _add_frame(self, example: Labelled, image: str, label: str, specimen: str) -> None:
         try:
             data = self._store.get(image)
-        except Unavailable:
-            raise
         except SlabtraceError as error:
             self.exported.notes.append(f"a frame of {example.slab} is left out: {error}")
             return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from slabtrace.dossiers import Dossier
-from slabtrace.facts import Fact, Photo, Reading
+from slabtrace.facts import Fact, Photo, Reading, in_their_finish, standing
 from slabtrace.records import Labelled
 
 # A hash: for each shelf, how often a measurement has been put on it or taken off.
@@ -21,16 +21,15 @@ def shelf_key(name: str) -> str:
 
 
 def labelled_in(dossier: Dossier) -> Iterator[Labelled]:
-    for fact in dossier.facts:
+    for fact in measurements_of(dossier):
         if fact.taught and isinstance(fact.message, Reading | Photo):
-            entry = labelled_of(fact, fact.message, block_of(dossier), fact.taught)
-            entry.finish = finish_of(fact.message, dossier)
-            yield entry
+            yield labelled_of(fact, fact.message, block_of(dossier), fact.taught)
 
 
-def finish_of(message: Reading | Photo, dossier: Dossier) -> str | None:
-    """A measurement that states no finish has its slab's."""
-    return message.finish or (dossier.record.finish if dossier.record else None)
+def measurements_of(dossier: Dossier) -> list[Fact]:
+    """Those that stand, each in the finish that the stone had then."""
+    finish = dossier.record.finish if dossier.record else None
+    return in_their_finish(standing(dossier.facts), finish)[0]
 
 
 def block_of(dossier: Dossier) -> str:

@@ -5,11 +5,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
+
+import msgspec
 
 from slabtrace import keys, streams
 from slabtrace.connection import LINK_ERRORS, connect
 from slabtrace.errors import BadInput
-from slabtrace.learning import read_last_retraining
+from slabtrace.learning import LEARNING, Retraining, read_last_retraining
 from slabtrace.plant import Plant
 from slabtrace_stream.learning import schedule
 from slabtrace_stream.learning.lease import is_training
@@ -93,14 +96,16 @@ class Learner:
         trainer.communicate()
         self._trainer = self._due_since = None
         if trainer.returncode:
-            _log.error(
-                "The trainer ended with %d; again in %d s", trainer.returncode, self._retry_s
-            )
-            self._retry_at, self._retry_s = (
-                now + self._retry_s,
-                min(2 * self._retry_s, LAST_RETRY_S),
-            )
+            self._note_failure(trainer.returncode, now)
             return
         self._retry_s = FIRST_RETRY_S
         if outcome := read_last_retraining(self._redis):
             _log.info("%s", outcome.summary)
+
+    def _note_failure(self, status: int, now: float) -> None:
+        wait_s, self._retry_s = self._retry_s, min(2 * self._retry_s, LAST_RETRY_S)
+        self._retry_at = now + wait_s
+        reason = f"the trainer failed with status {status} (see the log), and rests for {wait_s} s"
+        outcome = Retraining(time=datetime.now(UTC), reason=reason)
+        _log.error("%s", outcome.summary)
+        self._redis.hset(LEARNING, "last", msgspec.json.encode(outcome))

@@ -13,7 +13,7 @@ from slabtrace.connection import Redis
 from slabtrace.dossiers import DOSSIER, Dossier
 from slabtrace.errors import SlabtraceError
 from slabtrace.facts import Fact, Photo, Reading, standing
-from slabtrace.labelled import block_of, finish_of
+from slabtrace.labelled import block_of, measurements_of
 from slabtrace.messages import Decide
 from slabtrace.store import FileStore
 from slabtrace_models.samples import Curve, Picture
@@ -65,9 +65,9 @@ def gather(redis: Redis, store: FileStore, shelves: list[Shelf]) -> list[Stone]:
         most = max(1, ceiling.measurements // max(1, len(drawn)))
         for dossier in _dossiers(redis, list(drawn)):
             stone = stones.setdefault(dossier.id, _stone(dossier, drawn[dossier.id]))
-            facts = [f for f in dossier.facts if f.taught == stone.variety]
+            facts = [f for f in measurements_of(dossier) if f.taught == stone.variety]
             for fact in sorted(_of_kind(facts, kind), key=lambda fact: fact.digest)[:most]:
-                _add(stone, fact, dossier, store)
+                _add(stone, fact, store)
     _drop_odd_grids(list(stones.values()))
     return [stone for _, stone in sorted(stones.items()) if stone.kinds]
 
@@ -94,16 +94,14 @@ def _stone(dossier: Dossier, variety: str) -> Stone:
     return Stone(dossier.id, variety, block, slab, decided, own_code)
 
 
-def _add(stone: Stone, fact: Fact, dossier: Dossier, store: FileStore) -> None:
+def _add(stone: Stone, fact: Fact, store: FileStore) -> None:
     message = fact.message
     if isinstance(message, Reading):
         grid, values = message.wavelengths_nm, message.reflectance
-        stone.curves.append(
-            Curve(grid, values, message.specular, finish_of(message, dossier), message.wet)
-        )
+        stone.curves.append(Curve(grid, values, message.specular, message.finish, message.wet))
     elif isinstance(message, Photo) and _is_whole(store, message):
         fetch = partial(store.get, message.image)
-        state = finish_of(message, dossier), message.wet, message.mm_per_pixel
+        state = message.finish, message.wet, message.mm_per_pixel
         stone.pictures.append(Picture(fetch, stone.id, *state, message.image))
 
 

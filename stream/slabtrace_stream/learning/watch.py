@@ -13,8 +13,8 @@ from msgspec import Struct
 from slabtrace import keys, streams
 from slabtrace.connection import Redis
 from slabtrace.dossiers import DOSSIER, Dossier
-from slabtrace.facts import Fact, Photo, Reading, standing
-from slabtrace.labelled import block_of, finish_of
+from slabtrace.facts import Fact, Photo, Reading
+from slabtrace.labelled import block_of, measurements_of
 from slabtrace.learning import DRIFTS, StationDrift
 from slabtrace.names import name_key
 from slabtrace.records import Drift
@@ -71,12 +71,12 @@ class DriftWatch:
 
     def _looks(self, dossier: Dossier) -> Iterator[Look]:
         groups: dict[tuple[str, str, Hashable], list[Fact]] = defaultdict(list)
-        for fact in standing(dossier.facts):
+        for fact in measurements_of(dossier):
             message = fact.message
             recent = dossier.id in self._latest.get(fact.station, ())
             if recent and isinstance(message, Reading | Photo):
                 sce = isinstance(message, Reading) and message.specular == "SCE"
-                state = name_key(finish_of(message, dossier) or ""), message.wet, sce
+                state = name_key(message.finish or ""), message.wet, sce
                 groups[fact.station, message.kind, state].append(fact)
         record = dossier.record
         variety = record.variety if record else None

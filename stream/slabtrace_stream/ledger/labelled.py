@@ -7,7 +7,7 @@ import msgspec
 from slabtrace import keys
 from slabtrace.dossiers import Dossier
 from slabtrace.facts import Photo, Reading
-from slabtrace.labelled import CHANGES, labelled_of, shelf, shelf_key
+from slabtrace.labelled import CHANGES, labelled_of, measurements_of, shelf, shelf_key
 from slabtrace_stream.ledger.heritage import Heritage
 from slabtrace_stream.ledger.transaction import Transaction
 
@@ -17,11 +17,14 @@ def teach(transaction: Transaction, dossier: Dossier, heritage: Heritage) -> Non
     declared = heritage.declaration
     label = declared.variety if declared and declared.teaches else None
     changed = []
+    finishes: dict[bytes, str | None] = {}
     for fact in dossier.facts:
         variety = None if fact.retractions and fact.retracted else label
         if variety != fact.taught and isinstance(fact.message, Reading | Photo):
             entry = labelled_of(fact, fact.message, heritage.block, variety)
-            entry.finish = entry.finish or heritage.finish
+            if heritage.finish and not entry.finish:
+                finishes = finishes or _finishes(dossier)
+                entry.finish = finishes.get(fact.digest)
             entry.corrects, fact.taught = fact.taught, variety
             transaction.write(
                 *("XADD", keys.LABELLED, "*", "slab", entry.slab, "variety", variety or ""),
@@ -30,6 +33,10 @@ def teach(transaction: Transaction, dossier: Dossier, heritage: Heritage) -> Non
             changed += [(entry.kind, name) for name in (entry.corrects, variety) if name]
     if changed:
         _reshelve(transaction, dossier, Counter(changed))
+
+
+def _finishes(dossier: Dossier) -> dict[bytes, str | None]:
+    return {f.digest: getattr(f.message, "finish", None) for f in measurements_of(dossier)}
 
 
 def _reshelve(

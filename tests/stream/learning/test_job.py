@@ -58,6 +58,7 @@ def test_busy_line_is_not_waited_for_and_a_crashed_trainer_is_retried(
         times += [now] * (len(starts) - len(times))
     assert times[0] == job.PATIENCE_S
     assert times[1] >= times[0] + job.FIRST_RETRY_S
+    assert "trainer failed" in plant_line.client.last_retraining().reason
 
 
 def test_automatic_off_trains_only_on_request(bare_plant, plant_line, starts):

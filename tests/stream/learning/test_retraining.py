@@ -62,6 +62,8 @@ def test_readings_that_state_no_finish_are_learnt_in_their_slabs(empty_line):
     card = activation.load(line.redis, line.store, retrained(line).candidate).card
     assert {each.finish for each in card.spectra.conditions} == {None, "flamed"}
     assert {each.finish for each in line.client.examples()} == {"flamed"}
+    line.send(reading(slabs[0].id, "Green", 6))
+    assert list(line.client.labelled(follow=False))[-1].finish == "flamed"
 
 
 def test_too_few_labels_give_no_model_and_say_why(empty_line):
