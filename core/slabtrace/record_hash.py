@@ -13,17 +13,26 @@ _JSON_FIELDS = frozenset(
     {"confidence", "pieces", "readings", "frames", "ranking", "reasons", "enough"}
     | {"alerts", "flags", "place", "lab", "size_mm", "void"}
 )
-_UNWRITTEN = (object(),) * len(_FIELDS)
+_NEVER = object()
+# The fields up to `frames` always stand in the hash; the later ones not while they have this value.
+_LEFT_OUT_AS = tuple(
+    default if index > _FIELDS.index("frames") else _NEVER
+    for index, default in enumerate(astuple(Record(id="")))
+)
 
 
-def changed_fields(old: Record | None, new: Record) -> list[str | bytes]:
-    """The names and values, in turn, for the HSET that makes `old` into `new`."""
+def changed_fields(old: Record | None, new: Record) -> tuple[list[str | bytes], list[str]]:
+    """To make `old` into `new`: the names and values, in turn, to set, and the names to delete."""
     pairs: list[str | bytes] = []
-    before = astuple(old) if old else _UNWRITTEN
-    for name, was, value in zip(_FIELDS, before, astuple(new), strict=True):
+    gone = []
+    before = astuple(old) if old else _LEFT_OUT_AS
+    for name, was, value, blank in zip(_FIELDS, before, astuple(new), _LEFT_OUT_AS, strict=True):
         if was != value:
-            pairs += name, _encode(value)
-    return pairs
+            if value == blank:
+                gone.append(name)
+            else:
+                pairs += name, _encode(value)
+    return pairs, gone
 
 
 def _encode(value: object) -> str | bytes:

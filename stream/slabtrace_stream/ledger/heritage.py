@@ -13,6 +13,9 @@ from slabtrace_stream.ledger.evidence import Line
 from slabtrace_stream.ledger.family import Claim
 from slabtrace_stream.ledger.varieties import Varieties
 
+# On grainy stone one or two 8 mm spots say less of a piece's shade than its slab's readings do.
+_SPOTS_TO_OUTWEIGH_A_PARENT = 4
+
 
 class Declaration(NamedTuple):
     """A variety that a person or a code gave to the slab `on`.
@@ -54,7 +57,7 @@ def inherit(
         declaration=declaration,
         line=(*above.line, measurements) if measurements else above.line,
         finish=finish,
-        lab=_shade(measurements, finish) or (above.lab if finish == above.finish else None),
+        lab=_shade(measurements, finish, above.lab if finish == above.finish else None),
     )
 
 
@@ -88,7 +91,7 @@ def label_flags(facts: list[Fact], varieties: Varieties) -> Iterator[Flag]:
                 yield Flag("conflicting_label", f"Labelled {named}, but its code means {coded}")
 
 
-def _shade(measurements: list[Fact], finish: str | None) -> Lab | None:
+def _shade(measurements: list[Fact], finish: str | None, inherited: Lab | None) -> Lab | None:
     """The mean colour of the dry readings in the present finish; of the SCI ones, if any."""
     by_mode: dict[bool, list[tuple[int, int, int]]] = {}
     for fact in measurements:
@@ -97,9 +100,8 @@ def _shade(measurements: list[Fact], finish: str | None) -> Lab | None:
             continue
         if not reading.wet and reading.finish in (None, finish):
             by_mode.setdefault(reading.specular == "SCE", []).append(fact.lab_100)
-    if not by_mode:
-        return None
-    lightness, a, b = (
-        round(fmean(axis)) / 100 for axis in zip(*by_mode[min(by_mode)], strict=True)
-    )
+    spots = by_mode.get(False) or by_mode.get(True, [])
+    if len(spots) < (_SPOTS_TO_OUTWEIGH_A_PARENT if inherited else 1):
+        return inherited
+    lightness, a, b = (round(fmean(axis)) / 100 for axis in zip(*spots, strict=True))
     return lightness, a, b

@@ -199,4 +199,6 @@ def _alerts(record: Record, verdict: Verdict) -> Iterator[Alert]:
     if record.status in _DOUBTFUL and record.state == "shipped":
         yield Alert("doubtful_shipped", f"It was shipped, and its status is {record.status}")
     elif record.status in _DOUBTFUL and record.container:
-        yield Alert("doubtful_packed", f"It is in {record.container}, and is {record.status}")
+        yield Alert(
+            "doubtful_packed", f"It is in {record.container}, and its status is {record.status}"
+        )

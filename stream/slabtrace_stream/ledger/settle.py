@@ -78,7 +78,9 @@ def _renew(books: Books, judge: Judge, id: str, corrections: dict[str, Corrected
         transaction.write("ZADD", keys.STALE, 0, id)
     if new == old:
         return
-    transaction.write("HSET", keys.slab(id), *changed_fields(old, new))
+    for command, fields in zip(("HSET", "HDEL"), changed_fields(old, new), strict=True):
+        if fields:
+            transaction.write(command, keys.slab(id), *fields)
     books.indexes.slab(old, new)
     stations = sorted(books.senders.get(id, ()))
     announce(transaction, SlabChanged(slab=id, record=new, stations=stations))
