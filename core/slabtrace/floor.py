@@ -11,6 +11,9 @@ from slabtrace.connection import reaching
 from slabtrace.learning import DoubtedLabel
 from slabtrace.records import Container, Record
 
+# A station may call its stage anything, and something new in each message.
+_MOST_STAGES = 100
+
 
 class Stage(Struct):
     """`latest` has the pieces that came to it last, newest first."""
@@ -45,7 +48,7 @@ def stages(client: Client, order: Iterable[str] = (), count: int = 6) -> list[St
     """The stages named in `order`, then any others that hold stock."""
     known = dict.fromkeys(order)
     with reaching(), client.redis.pipeline() as pipe:
-        seen = (name.decode() for name in client.redis.zrange(indexing.STAGES, 0, -1))
+        seen = (name.decode() for name in client.redis.zrange(indexing.STAGES, 0, _MOST_STAGES - 1))
         names = list(known | dict.fromkeys(seen))
         for name in names:
             pipe.zcard(indexing.stage(name)).zrevrange(indexing.stage(name), 0, count - 1)
@@ -74,7 +77,7 @@ def other_doubts(client: Client) -> list[DoubtedLabel]:
 
 def review_count(client: Client) -> int:
     with reaching():
-        return int(client.redis.zcard(indexing.REVIEW)) + len(other_doubts(client))
+        return int(client.redis.zcard(indexing.REVIEW))
 
 
 def at_stage(client: Client, name: str, start: int = 0, count: int = 50) -> Queue:

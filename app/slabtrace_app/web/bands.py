@@ -48,7 +48,7 @@ def spectra_of(client: Client, line: Sequence[Dossier], varieties: Sequence[str]
     grid = np.array(latest.wavelengths_nm)
     if len(grid) > _MOST_POINTS:
         grid = np.linspace(grid[0], grid[-1], _MOST_POINTS)
-    own = {dossier.id for dossier in line}
+    own = {line[0].id, *(dossier.id for dossier in line if _readings(dossier))}
     bands = {variety: _band(client, variety, own, latest, grid) for variety in varieties}
     return Spectra(
         latest,
@@ -62,6 +62,7 @@ def spectra_of(client: Client, line: Sequence[Dossier], varieties: Sequence[str]
 def _band(
     client: Client, variety: str, own: Collection[str], like: Reading, grid: Floats
 ) -> Band | None:
+    """The stones in `own` and their pieces are left out, since they would only agree."""
     sample = Stock(client).spread({variety: _SLABS_IN_A_BAND})[variety]
     ids = {id_ for slab in sample for id_ in (slab.id, slab.parent) if id_ and id_ not in own}
     by_slab = [
@@ -69,6 +70,7 @@ def _band(
         for dossier in client.dossiers_of(sorted(ids))
         if (record := dossier.record)
         and record.variety == variety
+        and record.parent not in own
         and record.status in ("confirmed", "unverified")
         and (curves := _curves(_readings(dossier), like, grid, _READINGS_A_SLAB))
     ]

@@ -9,6 +9,7 @@ from slabtrace.facts import Body, Fact, Photo
 from slabtrace.messages import Measurement
 from slabtrace_app.web.rendering import counted
 
+MOST_IN_A_VISIT = 200
 _ONE_VISIT = timedelta(minutes=2)
 _IDS_NAMED = 3
 
@@ -84,6 +85,7 @@ def suspects(facts: Sequence[Fact]) -> dict[str, Entry]:
 def _continues(entry: Entry, fact: Fact) -> bool:
     return (
         entry.is_visit
+        and len(entry.facts) < MOST_IN_A_VISIT
         and isinstance(fact.message, Measurement)
         and (entry.station, entry.retracted) == (fact.station, fact.retracted)
         and fact.time - entry.time <= _ONE_VISIT

@@ -20,7 +20,8 @@ _log = logging.getLogger(__name__)
 class Office:
     def __init__(self, plant: Plant) -> None:
         broker = plant.servers().brokers[OFFICE]
-        self._sender = oneoff.Sender(OFFICE, broker, None, plant.folder / "outboxes")
+        # Apart from what `slabtrace send` leaves, which a repeat of that command must still find.
+        self._sender = oneoff.Sender(OFFICE, broker, None, plant.folder / "outboxes" / "dashboard")
         self._closed = threading.Event()
 
     def send(self, messages: Sequence[Message]) -> bool:

@@ -12,15 +12,15 @@ _DECODING = threading.Semaphore(2)
 
 
 def stored_jpeg(store: FileStore, name: str, side: int) -> bytes:
-    if side <= _THUMBNAIL_SIDE:
-        return _thumbnail(store, name, side)
-    return _thumbnail.__wrapped__(store, name, side)
+    return (_thumbnail if side <= _THUMBNAIL_SIDE else _reduced)(store, name, side)
 
 
-@lru_cache(maxsize=512)
-def _thumbnail(store: FileStore, name: str, side: int) -> bytes:
+def _reduced(store: FileStore, name: str, side: int) -> bytes:
     with _DECODING:
         return as_jpeg(store.get(name), side)
+
+
+_thumbnail = lru_cache(maxsize=512)(_reduced)
 
 
 def as_jpeg(data: bytes, side: int) -> bytes:

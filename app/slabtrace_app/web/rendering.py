@@ -10,7 +10,6 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from slabtrace.floor import review_count
 from slabtrace.records import Lab
 from slabtrace_models.colorimetry import srgb_hex
 
@@ -85,7 +84,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     html = templates.get_template(template).render(
         account=account,
         may_decide=account and account.role == "operator",
-        to_review=review_count(site.client) if account and status == 200 else 0,
+        to_review=site.backlog.count() if account and status == 200 else 0,
         path=request.scope["path"],
         status=status,
         simulated=site.simulated,

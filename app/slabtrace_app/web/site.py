@@ -11,6 +11,7 @@ from slabtrace.plant import Plant
 from slabtrace.store import FileStore
 from slabtrace_app.demo.folder import is_simulated
 from slabtrace_app.web.accounts import Account, Accounts
+from slabtrace_app.web.backlog import Backlog
 from slabtrace_app.web.bell import Bell
 from slabtrace_app.web.office import Office
 from slabtrace_app.web.roles import Role
@@ -27,6 +28,7 @@ class Site:
         self.client = Client(self.servers.redis_url)
         self.store = FileStore(plant.store_url())
         self.accounts = Accounts(self.client.redis)
+        self.backlog = Backlog(self.client)
         self.bell = Bell(self.client.redis)
         self.office = Office(plant)
         self.simulated = is_simulated(plant)

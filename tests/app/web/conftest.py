@@ -20,6 +20,7 @@ def _site(tmp_path_factory):
 @pytest.fixture
 def site(_site):
     _site.client.redis.flushall()
+    _site.backlog.doubts()
     _site.plant.stages_file.unlink(missing_ok=True)
     return _site
 

@@ -2,10 +2,12 @@ import csv
 import io
 import json
 import re
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import jsonschema
 import pytest
+from PIL import Image
 
 from slabtrace.messages import KINDS
 from slabtrace_app.web import office, signin
@@ -113,6 +115,16 @@ def test_bad_requests_name_their_cause(viewer, path, status, cause):
     assert cause in answer.json()["error"]
 
 
+def test_a_stored_photo_comes_as_a_jpeg_of_the_size_asked_for(site, viewer):
+    tiff = io.BytesIO()
+    Image.new("RGB", (900, 600), "#b08070").save(tiff, "TIFF")
+    name = site.store.put(tiff.getvalue())
+    for side, size in (300, (300, 200)), (1600, (900, 600)):
+        image = Image.open(io.BytesIO(viewer.get(f"/api/v1/photos/{name}?side={side}").content))
+        assert (image.format, image.size) == ("JPEG", size)
+        assert image.getpixel((5, 5)) == pytest.approx((0xB0, 0x80, 0x70), abs=2)
+
+
 def test_the_photo_route_gives_out_no_other_stored_file(site, viewer):
     name = site.store.put(b"<script>a rejected payload</script>")
     answer = viewer.get(f"/api/v1/photos/{name}")
@@ -130,6 +142,13 @@ def test_a_decision_carries_the_callers_name_and_teaches(line, lane, operator):
     last = line.client.trace("S-1").history[-1]
     assert (last.station, last.details["by"]) == ("office", "Night shift")
     assert "Rosa Porriño".encode() in line.redis.xrevrange("slabtrace:labelled")[0][1][b"data"]
+
+
+def test_a_decision_outranks_a_label_from_a_clock_that_is_ahead(line, lane, operator):
+    ahead = (datetime.now(UTC) + timedelta(seconds=55)).isoformat()
+    line.send(message("label", 0, slab="S-1", variety="Grey", time=ahead))
+    operator.post("/api/v1/decisions", json={"slab": "S-1", "variety": "Red"})
+    assert (line["S-1"].status, line["S-1"].variety) == ("confirmed", "Red")
 
 
 def test_a_decision_waits_on_disk_while_the_plant_does_not_answer(bare_plant, monkeypatch):

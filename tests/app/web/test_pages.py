@@ -1,9 +1,11 @@
 """Each page as a server sends it, empty and full."""
 
+import io
 import re
 from datetime import UTC, datetime
 
 import msgspec
+import segno
 
 from slabtrace import learning
 from slabtrace.learning import DoubtedLabel, Marks, ModelNote, Retraining
@@ -11,6 +13,7 @@ from slabtrace.messages import Status
 from slabtrace_app.web.rendering import error_percent, percent
 from slabtrace_stream import activation
 from tests.app.web.serving import other_model
+from tests.support import stones
 from tests.support.line import message, reading
 
 PAGES = [
@@ -110,6 +113,18 @@ def test_a_trained_model_shows_its_exam(line, viewer):
 
     assert "Whole slabs 40 92.5% 80.0% 2.5%" in shown
     assert "Grey 19 1 Red 2 18" in shown
+
+
+def test_a_photo_of_a_label_opens_the_slab(empty_line, viewer):
+    empty_line.send(message("label", 0, slab="Rosa Porriño/7", variety="Grey"))
+    label = io.BytesIO()
+    segno.make_qr("Rosa Porriño/7", encoding="utf-8").save(label, kind="png", scale=8)
+
+    found = viewer.post("/scan", files={"file": label.getvalue()}, follow_redirects=True)
+    blank = viewer.post("/scan", files={"file": stones.shoot(stones.stone(1))})
+
+    assert found.url.params["id"] == "Rosa Porriño/7"
+    assert "No QR code could be read" in blank.text
 
 
 def test_rounding_flatters_no_model():

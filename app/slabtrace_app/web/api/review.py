@@ -10,6 +10,7 @@ from slabtrace import floor
 from slabtrace.learning import DoubtedLabel
 from slabtrace.messages import Decide, Message, Retract, stamp
 from slabtrace_app.web.api.schema import Count, Start, answer, body, gives
+from slabtrace_app.web.history import MOST_IN_A_VISIT
 from slabtrace_app.web.site import Here, Operator, Site
 from slabtrace_app.web.uploads import Asked, Identification
 
@@ -27,7 +28,7 @@ class Retraction(Struct, forbid_unknown_fields=True):
     """The IDs of messages from one station, as a trace lists them."""
 
     station: str
-    messages: Annotated[list[str], Meta(min_length=1, max_length=200)]
+    messages: Annotated[list[str], Meta(min_length=1, max_length=MOST_IN_A_VISIT)]
 
 
 class Sent(Struct):
@@ -53,7 +54,10 @@ def doubts(site: Here) -> Response:
 def decide(site: Here, who: Operator, decision: Annotated[Decision, body(Decision)]) -> Response:
     """Settles a slab's variety, in the caller's name. Operators only."""
     slab = site.client.record(decision.slab)
-    return _send(site, [Decide(**stamp(), slab=slab.id, variety=decision.variety, by=who.name)])
+    message = Decide(**stamp(), slab=slab.id, variety=decision.variety, by=who.name)
+    # A station's clock may be a little ahead, and a decision must outrank all that it saw.
+    message.time = max(message.time, slab.updated or message.time)
+    return _send(site, [message])
 
 
 @router.post("/retractions", **gives(Sent, takes=Retraction, later=True))

@@ -25,7 +25,7 @@ _PREVIEW_SIDE = 900
 def review(request: Request, site: Here, start: Start = 0) -> Response:
     """Mismatches and unknowns come first, then the labels that only a retraining doubted."""
     client = site.client
-    queue, doubts = floor.review(client, start, _CASES), floor.other_doubts(client)
+    queue, doubts = floor.review(client, start, _CASES), site.backlog.doubts()
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
     dossiers = client.dossiers_of([slab.id for slab in slabs])

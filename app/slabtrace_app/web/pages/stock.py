@@ -41,7 +41,10 @@ def stock(
         shown = asdict(found.by(by, start, count))
     if by == "variety":
         samples = found.spread(dict.fromkeys((group.name for group in shown["groups"]), _FACES))
-        sound = ([slab for slab in sample if not slab.alerts][:1] for sample in samples.values())
+        sound = (
+            [slab for slab in sample if not (slab.variety and slab.alerts)][:1]
+            for sample in samples.values()
+        )
         faces = kin.pictured(client, (slab for first in sound for slab in first))
         shown["faces"] = {slab.variety or "": slab for slab in faces}
     menus = {

@@ -21,6 +21,7 @@ async function post(form) {
   if (!response.ok) return say(`Not done: ${answer.error}`);
   const waits = "Saved. The plant is not answering, so it takes effect when it is back.";
   say(response.status === 202 ? waits : form.dataset.done);
+  form.reset();
   form.closest(".case")?.classList.add("settled");
   await refresh(true).catch(() => {});
 }

@@ -1,5 +1,6 @@
 // Keeps a page current: at each event it fetches the page again and swaps what has changed.
 const REST_MS = 700;
+const ATTENTION_MS = 3000;
 const IDLE_MS = 10_000; // a station's health changes with no event
 
 const stale = document.getElementById("stale");
@@ -9,6 +10,7 @@ const followed = JSON.parse(document.querySelector("main").dataset.follows ?? "n
 let source = null;
 let busy = false;
 let wanted = false;
+let touched = 0;
 
 function regions(page) {
   return [...page.querySelectorAll("[data-live]")];
@@ -23,8 +25,9 @@ function inLocalTime(root) {
 
 // What a person is typing in or pointing at must not move: the click would land on another slab.
 function isInUse(region) {
-  return region.matches(":active") || region.querySelector("input:focus, select:focus") ||
-    region.querySelector("[data-post]:hover");
+  if ([...region.querySelectorAll("input")].some((input) => input.value)) return true;
+  const attended = Date.now() - touched < ATTENTION_MS;
+  return attended && region.querySelector(":active, input:focus, [data-post]:hover");
 }
 
 async function swap(force) {
@@ -73,6 +76,9 @@ function listen() {
 inLocalTime(document);
 if (followed !== null) {
   listen();
+  for (const type of ["pointermove", "pointerdown", "keydown"]) {
+    addEventListener(type, () => (touched = Date.now()));
+  }
   document.addEventListener("visibilitychange", listen);
   addEventListener("pagehide", () => source?.close());
   setInterval(() => {
