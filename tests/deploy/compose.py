@@ -56,12 +56,12 @@ class PlainCompose:
         for log in self.folder.glob("*.log"):
             print(log.name, log.read_text())  # pytest shows it with a failure
 
-    def up(self, *profiles, only=None):
+    def up(self, *profiles):
         """Returns once all are done or healthy. One that the profiles leave out is stopped."""
         wanted = services(*profiles, **self.variables)
         self.stop(*(self.processes.keys() - wanted.keys()))
         self._services = wanted | self._services
-        new = [name for name in only or wanted if name not in self.processes]
+        new = [name for name in wanted if name not in self.processes]
         ready = set(self.processes)
         while not ready >= set(new):
             waiting = [name for name in new if name not in ready]

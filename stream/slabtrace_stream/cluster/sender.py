@@ -33,7 +33,8 @@ class Sender:
         self._loop.close()
 
     def partitions(self) -> int:
-        return len(self._call(lambda producer: producer.partitions_for(self._topic)))
+        known = self._producer and self._producer.client.cluster.partitions_for_topic(self._topic)
+        return len(known or self._call(lambda producer: producer.partitions_for(self._topic)))
 
     def check(self) -> None:
         """Asks Kafka something, so that an idle bridge notices an outage too."""
