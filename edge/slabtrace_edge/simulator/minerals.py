@@ -19,7 +19,7 @@ def band(centre_nm: float, width_nm: float) -> Floats:
 
 def _edge(middle_nm: float, width_nm: float) -> Floats:
     """Absorbs below `middle_nm`."""
-    return np.reciprocal(1 + np.exp((WAVELENGTHS_NM - middle_nm) / width_nm), dtype=np.float64)
+    return np.asarray(1 / (1 + np.exp((WAVELENGTHS_NM - middle_nm) / width_nm)))
 
 
 CHARGE_TRANSFER = np.exp((400 - WAVELENGTHS_NM) / 90)
