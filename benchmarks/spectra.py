@@ -21,6 +21,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from slabtrace_edge.simulator.examples import examples as simulate
 from slabtrace_models.datasets import load_dataset
 from slabtrace_models.evaluation.protocols import as_in_paper, by_specimen
 from slabtrace_models.evaluation.run import evaluate
@@ -38,9 +39,8 @@ REGRESSIONS = ("linear-regression", "linear-regression-columns")
 def load(folder):
     if folder:
         return {name: load_dataset([folder / "spectra" / f"{name}.csv"]).examples for name in SETS}
-    from slabtrace_edge.simulator.examples import examples
-
-    return {"simulated": list(examples(seeds=range(3), readings=8, slab_photos=0, piece_photos=0))}
+    spectra = simulate(seeds=range(3), slab_photos=0, piece_photos=0, finishes=["polished"])
+    return {"simulated": list(spectra)}
 
 
 def table(examples):

@@ -54,7 +54,7 @@ class Trials:
 
 def fit_bars(readings: int, known: Trials, strangers: Trials | None) -> Bars:
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
-    margin = 1 + 10 / np.sqrt(len(np.unique(known.specimens)))
+    margin = 0.5 + 9 / np.sqrt(len(np.unique(known.specimens)))
     unknown = float(np.quantile(known.strangeness, 0.995) + margin)
     sure, familiar = None, unknown
     for step in SURE_STEPS:
@@ -105,8 +105,8 @@ def _reliable(known: Trials, named: Flags) -> bool:
     wrong, specimens = ~known.right[named], known.specimens[named]
     residuals = np.bincount(specimens, wrong - wrong.mean())
     share = (wrong.sum() + 0.5 + np.linalg.norm(residuals)) / count
-    imagined = 1 / (1 + len(np.unique(specimens)))
-    return bool(share + imagined * max(1 - known.right.mean() - share, 0) <= MAX_WRONG)
+    worth = count**2 / (np.bincount(specimens) ** 2).sum()  # Kish's effective number of them
+    return bool(share + max(1 - known.right.mean() - share, 0) / (1 + worth) <= MAX_WRONG)
 
 
 def _familiar(sure: float, known: Trials, strangers: Trials | None, unknown: float) -> float:

@@ -22,9 +22,7 @@ class Gauge(Struct, frozen=True):
         return np.asarray(np.log(squared_distances(white, self.anchors).min(axis=1) + 1e-3))
 
 
-def fit_gauge(
-    features: Floats, labels: Ints, shrinkage: float = 0.01, rows: Ints | None = None
-) -> Gauge:
+def fit_gauge(features: Floats, labels: Ints, shrinkage: float, rows: Ints | None = None) -> Gauge:
     """The anchors are the class means, or else the given `rows`."""
     centre = features.mean(axis=0)
     means = class_means(features, labels)

@@ -117,7 +117,7 @@ class SpectralRanker(Struct, frozen=True):
 def spectral_ranker(machine: Machine, reflectance: Floats, labels: Ints) -> SpectralRanker:
     """A variety's readings lie along a curve, so novelty is measured from the nearest reading."""
     bands = band_filter(reflectance.shape[1], (0, 1), blur=3)
-    gauge = fit_gauge(_roots(reflectance @ bands), labels, rows=centre_rows(labels))
+    gauge = fit_gauge(_roots(reflectance @ bands), labels, 0.002, centre_rows(labels))
     return SpectralRanker(machine, bands, gauge)
 
 
