@@ -39,6 +39,18 @@ class Fit(NamedTuple):
     grain: float
 
 
+class Agreement(NamedTuple):
+    """Where on a piece another photo looks the same."""
+
+    mask: Array
+    to_mask: Array
+
+    def at(self, points: Array) -> Array:
+        x, y = moved(points, self.to_mask).astype(int).T
+        height, width = self.mask.shape
+        return np.asarray(self.mask[y.clip(0, height - 1), x.clip(0, width - 1)])
+
+
 class Comparison:
     def __init__(self, piece: Array, slab: Array, placing: Array) -> None:
         self._piece, self._slab, self._placing = piece, slab, placing
@@ -58,12 +70,15 @@ class Comparison:
         self._clashes = self._overlap & (texture > _TEXTURE) & (likeness < 0.6 * bar)
         self._blank = self._overlap & (texture < NOISE) & (overlay.slab >= _BLOWN_OUT)
 
-    def agrees_at(self, points: Array) -> Array:
-        x, y = moved(points, np.linalg.inv(self._overlay.to_piece)).astype(int).T
-        height, width = self._agrees.shape
-        return np.asarray(self._agrees[y.clip(0, height - 1), x.clip(0, width - 1)])
+    def agreement(self) -> Agreement:
+        return Agreement(self._agrees, np.linalg.inv(self._overlay.to_piece))
 
     def fit(self) -> Fit | None:
+        found = self.verdict()
+        return found if isinstance(found, Fit) else None
+
+    def verdict(self) -> Fit | Agreement | None:
+        """An `Agreement` is of something that both show and is not the piece, such as a belt."""
         contours, _ = cv2.findContours(
             self._agrees.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
         )
@@ -72,7 +87,7 @@ class Comparison:
         hull = cv2.convexHull(np.vstack(contours)).reshape(-1, 2)
         inside = _filled(hull, self._agrees.shape)
         if area(hull) < _MIN_AREA_PX or not self._is_solid(inside):
-            return None
+            return self.agreement()
         grain = self._grain(inside)
         if grain is None:
             return None
@@ -81,7 +96,7 @@ class Comparison:
         if not edges.on_background and self._is_the_same_view(inside):
             return Fit(self._placing, outline, True, True, grain)
         if not self._is_the_piece(inside, edges):
-            return None
+            return None if edges.piece_goes_on else self.agreement()
         fills = bool(inside.mean() >= _FULL_FRAME)
         if not fills and (edges.on_background or self._clashes[~inside].mean() > 0.5):
             outline = moved(_simplified(hull), self._overlay.to_piece)
@@ -123,20 +138,19 @@ class Comparison:
     def _is_the_piece(self, inside: Array, edges: Edges) -> bool:
         """Whether what agrees is the piece, rather than a part of it or something beside it."""
         share = inside.mean()
+        if edges.piece_goes_on or (not edges.on_background and share < 0.3):
+            return False
         if share >= _FULL_FRAME:
             return True
-        if edges.piece_goes_on or (not edges.on_background and share < 0.3):
+        core = local_mean(inside.astype(np.float32), self._window) > 0.99
+        if not core.any() or _is_print(self._overlay.slab[core]):
             return False
         central = inside[inside.shape[0] // 2, inside.shape[1] // 2]
         if self._only_shifted() and _touches_frame(inside):
             return bool(central and not edges.shared)
-        if edges.shared:  # as a label's edge is, but a label is small and printed
+        if edges.shared:  # as a label's edge is, but a label is small
             on_slab = share * area(moved(corners(self._piece.shape), self._placing))
-            core = local_mean(inside.astype(np.float32), self._window) > 0.99
-            large = min(share, on_slab / self._slab.size) > 0.1
-            return bool(central and large and core.any()) and not _is_print(
-                self._overlay.slab[core]
-            )
+            return bool(central and min(share, on_slab / self._slab.size) > 0.1)
         return True
 
     def _only_shifted(self) -> bool:

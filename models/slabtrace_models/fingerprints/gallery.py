@@ -10,10 +10,11 @@ import numpy as np
 from slabtrace.errors import NotFound
 from slabtrace_models.fingerprints.consensus import Pairs
 from slabtrace_models.fingerprints.evidence import Comparison, Fit
+from slabtrace_models.fingerprints.fixtures import Fixtures
 from slabtrace_models.fingerprints.index import SpotIndex
 from slabtrace_models.fingerprints.overlay import refine
 from slabtrace_models.fingerprints.prints import Face, Print
-from slabtrace_models.fingerprints.spots import Array, Spots
+from slabtrace_models.fingerprints.spots import Spots, points_of
 
 _FACES_KEPT = 16
 _PLACINGS_A_PHOTO = 4
@@ -25,14 +26,15 @@ _LONG_SHOTS = {2: 3, 3: 8}  # by agreeing spots: how far down the list a piece i
 
 class _Effort(NamedTuple):
     spots: Callable[[Face], Spots]
+    most_an_octave: int
     photos: int
     long_shots: int
 
 
 # Most pieces need only the first. Small or faint ones, and those of no known slab, get both.
 _EFFORTS = (
-    _Effort(lambda piece: piece.coarse_spots.thinned(100), photos=12, long_shots=1),
-    _Effort(lambda piece: piece.eager_spots.thinned(800), photos=24, long_shots=3),
+    _Effort(lambda piece: piece.coarse_spots, 100, photos=12, long_shots=1),
+    _Effort(lambda piece: piece.eager_spots, 800, photos=24, long_shots=3),
 )
 
 
@@ -56,21 +58,38 @@ class Gallery:
 
     def fits(self, piece: Face, wanted: Callable[[str], bool]) -> dict[str, Fit]:
         """Every `wanted` photo that surely contains the piece."""
-        found: dict[str, Fit] = {}
+        fixtures = Fixtures()
         for number, effort in enumerate(_EFFORTS, 1):
-            ranked = self._photos.shortlist(effort.spots(piece), effort.photos)
-            compared = 0
-            for agreeing, image in sorted(ranked, key=lambda entry: -entry[0]):
-                long_shot = not found and compared < effort.long_shots
-                if compared == _MOST_COMPARED or (agreeing < _CONVINCING_SPOTS and not long_shot):
+            fits: dict[str, Fit] = {}
+            for agreeing, image, rank in self._candidates(piece, effort, wanted, fixtures):
+                if agreeing < _CONVINCING_SPOTS and (fits or rank >= effort.long_shots):
                     break
-                if wanted(image):
-                    compared += 1
-                    if fit := self._fit(piece, image, _EFFORTS[:number]):
-                        found[image] = fit
-            if found:
-                break
-        return found
+                if fit := self._fit(piece, image, _EFFORTS[:number], fixtures):
+                    fits[image] = fit
+            fits = {image: fit for image, fit in fits.items() if not fixtures.explain(fit, piece)}
+            if fits:
+                return fits
+        return {}
+
+    def _candidates(
+        self, piece: Face, effort: _Effort, wanted: Callable[[str], bool], fixtures: Fixtures
+    ) -> Iterator[tuple[int, str, int]]:
+        """Agreeing spots, photo and rank. The ranking starts again as fixtures come to light."""
+        spots, given = fixtures.without(effort.spots(piece)), set[str]()
+        while True:
+            ranked = self._photos.shortlist(spots.thinned(effort.most_an_octave), effort.photos)
+            best_first = sorted(ranked, key=lambda entry: -entry[0])
+            fresh = ((n, image) for n, image in best_first if image not in given and wanted(image))
+            for rank, (agreeing, image) in enumerate(fresh):
+                given.add(image)
+                yield agreeing, image, rank
+                if len(given) == _MOST_COMPARED:
+                    return
+                if len((rest := fixtures.without(spots)).places) < 0.95 * len(spots.places):
+                    spots = rest
+                    break
+            else:
+                return
 
     def pieces_on(
         self, image: str, wanted: Callable[[str], bool], waiting: Callable[[str], bool]
@@ -83,47 +102,50 @@ class Gallery:
         if not self._pieces:
             return
         for agreeing, name in self._pieces.shortlist(self.face(image).spots, _MOST_PIECES_A_SLAB):
-            if not wanted(name):
-                continue
+            convincing = agreeing >= _CONVINCING_SPOTS
             long_shot = misses < _LONG_SHOTS.get(agreeing, 0) and waiting(name)
-            if (agreeing >= _CONVINCING_SPOTS or long_shot) and self._contains(image, name):
+            if convincing and not wanted(name):
+                continue
+            if (convincing or long_shot) and self._contains(image, name):
                 yield name
             elif (misses := misses + 1) == _MOST_COMPARED:
                 return
 
     def _contains(self, image: str, piece: str) -> bool:
         with suppress(NotFound):
-            return self._fit(self.face(piece), image, _EFFORTS) is not None
+            return self._fit(self.face(piece), image, _EFFORTS, Fixtures()) is not None
         return False
 
-    def _fit(self, piece: Face, image: str, efforts: Sequence[_Effort]) -> Fit | None:
+    def _fit(
+        self, piece: Face, image: str, efforts: Sequence[_Effort], fixtures: Fixtures
+    ) -> Fit | None:
         """Always from the least effort up, so that a fit does not rest on how it was come by."""
         with suppress(NotFound):
             for effort in efforts:
-                if fit := self._fit_by(effort.spots(piece), piece, image):
+                if fit := self._fit_by(effort, piece, image, fixtures):
                     return fit
         return None
 
-    def _fit_by(self, spots: Spots, piece: Face, image: str) -> Fit | None:
+    def _fit_by(self, effort: _Effort, piece: Face, image: str, fixtures: Fixtures) -> Fit | None:
         """Tries the likeliest placings in turn, since the first may be the belt's."""
+        spots = effort.spots(piece).thinned(effort.most_an_octave)
         pairs = Pairs.between(spots, self._print(image))
         for _ in range(_PLACINGS_A_PHOTO):
             agreeing = pairs.agreeing()
             if len(agreeing) < 3:
                 break
             slab, seeds = self.face(image).grey, pairs.only(agreeing)
-            placing = refine(piece.grey, slab, seeds.placing(), _points(seeds))
+            placing = refine(piece.grey, slab, seeds.placing(), points_of(seeds.places))
             spent = np.isin(pairs.places, seeds.places)
             if placing is not None:
                 comparison = Comparison(piece.grey, slab, placing)
-                if fit := comparison.fit():
-                    return fit
-                spent |= comparison.agrees_at(_points(pairs))
+                verdict = comparison.verdict()
+                if isinstance(verdict, Fit):
+                    return verdict
+                if verdict is not None:
+                    fixtures.note(image, verdict)
+                spent |= comparison.agreement().at(points_of(pairs.places))
             elif len(agreeing) < _CONVINCING_SPOTS:
                 break
             pairs = pairs.only(~spent)
         return None
-
-
-def _points(pairs: Pairs) -> Array:
-    return np.column_stack([pairs.places.real, pairs.places.imag])

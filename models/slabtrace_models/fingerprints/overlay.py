@@ -9,6 +9,7 @@ from slabtrace_models.fingerprints.spots import Array
 
 _TRACKING_SIDE = 224
 _MIN_TRACKED = 8
+_MIN_SIDE = 32
 _ACROSS = (np.indices((6, 6)).reshape(2, -1).T + 0.5) / 6
 
 
@@ -90,6 +91,27 @@ def refine(piece: Array, slab: Array, placing: Array, anchors: Array) -> Array |
 
     `anchors` are points of the piece that are thought to be on the stone.
     """
+    followed = _follow(piece, slab, placing, anchors)
+    if followed:
+        placing, anchors = followed
+    # A stone that is small in its photo needs a closer look than the whole photo gets.
+    margin = 0.1 * np.ptp(anchors, axis=0)
+    left, top = corner = np.maximum(anchors.min(axis=0) - margin, 0).astype(int)
+    right, bottom = (anchors.max(axis=0) + margin).astype(int)
+    part = piece[top:bottom, left:right]
+    if piece.size > max(3 * part.size, 2 * _TRACKING_SIDE**2) and min(part.shape) > _MIN_SIDE:
+        to_piece = np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
+        if closer := _follow(part, slab, placing @ to_piece, anchors - corner):
+            better = closer[0] @ np.linalg.inv(to_piece)
+            if _plausible(better, piece.shape):
+                return np.asarray(better)
+    return placing if followed else None
+
+
+def _follow(
+    piece: Array, slab: Array, placing: Array, anchors: Array
+) -> tuple[Array, Array] | None:
+    """A better placing, and the points of the piece that it rests on."""
     for _ in range(4):
         if not _plausible(placing, piece.shape):
             return None
@@ -105,7 +127,8 @@ def refine(piece: Array, slab: Array, placing: Array, anchors: Array) -> Array |
         frame = corners(overlay.piece.shape)
         if abs(moved(frame, correction) - frame).max() < 2.5:
             break
-    return placing if _plausible(placing, piece.shape) else None
+    points = moved(here[inliers.ravel() > 0], overlay.to_piece)
+    return (placing, points) if _plausible(placing, piece.shape) else None
 
 
 def _plausible(placing: Array, shape: tuple[int, ...]) -> bool:
@@ -114,7 +137,7 @@ def _plausible(placing: Array, shape: tuple[int, ...]) -> bool:
     depths = frame @ placing[2, :2] + placing[2, 2]
     if not np.isfinite(placing).all() or depths.min() <= 0.4 * depths.max():
         return False
-    return cv2.contourArea(moved(frame, placing).astype(np.float32), oriented=True) > 32 * 32
+    return cv2.contourArea(moved(frame, placing).astype(np.float32), oriented=True) > _MIN_SIDE**2
 
 
 def _track(overlay: Overlay, anchors: Array) -> tuple[Array, Array]:

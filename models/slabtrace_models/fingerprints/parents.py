@@ -40,6 +40,7 @@ def locate(
 ) -> Place | None:
     """The smallest stone that contains the piece, if all others that do also contain that stone.
 
+    Where the smaller ones contradict each other, the stone that they all came from is still sure.
     `slabs_in` says which stones a photo stands for, and `own` is the piece's ID if it has one.
     """
     kin = kinship or Kinship()
@@ -69,6 +70,9 @@ def locate(
         for one in rivals:
             if all(_comes_from(gallery, kin, one, other) for other in rivals if other is not one):
                 return _place(one, gallery.face(one.image))
+    for one in reversed(candidates):
+        if all(_comes_from(gallery, kin, other, one) for other in candidates if other is not one):
+            return _place(one, gallery.face(one.image))
     return None
 
 

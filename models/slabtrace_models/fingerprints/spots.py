@@ -48,6 +48,10 @@ class Spots(NamedTuple):
         return self.only(ranks < most_an_octave)
 
 
+def points_of(places: Array) -> Array:
+    return np.column_stack([places.real, places.imag])
+
+
 def _basis() -> Array:
     """The smoothest terms first, without those that being a spot with a direction fixes."""
     across = (np.arange(len(_RADII)) + 0.5) * np.pi / len(_RADII)

@@ -67,7 +67,8 @@ class Archive:
 
     def locate(self, piece: Face, stones: Stones, own: str | None = None) -> Place | None:
         def slabs_in(image: str) -> list[str]:
-            return [slab for slab in self._slabs[image] if stones.shows(image, slab)]
+            shown = (slab for slab in self._slabs[image] if stones.shows(image, slab))
+            return [slab for slab in shown if not stones.is_too_late(image, slab, own)]
 
         return locate(self._gallery, piece, slabs_in, stones, own)
 
@@ -75,7 +76,8 @@ class Archive:
         """The other stones' unlabelled frames that `slab`'s photo contains: image and stone."""
 
         def others(piece: str) -> list[str]:
-            return [other for other in self._slabs[piece] if other != slab]
+            shown = (other for other in self._slabs[piece] if other != slab)
+            return [other for other in shown if not stones.is_too_late(image, slab, other)]
 
         def waiting(piece: str) -> bool:
             return any(

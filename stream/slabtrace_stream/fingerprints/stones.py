@@ -29,6 +29,12 @@ class Stones(Kinship):
         """Its standing frames that ask for a search, in order."""
         return [f for f, photo in self.frames(slab) if photo.unlabelled and not f.retracted]
 
+    def is_too_late(self, image: str, slab: str, piece: str | None) -> bool:
+        """Whether it shows an unlabelled stone that turned up after `piece`, so is no parent."""
+        own = self.unlabelled(piece) if piece is not None else []
+        frames = ((f, photo) for f, photo in self.frames(slab) if photo.image == image)
+        return bool(own) and all(p.unlabelled and f.order() > own[0].order() for f, p in frames)
+
     def descends(self, slab: str, ancestor: str) -> bool:
         seen = set()
         while slab not in seen:

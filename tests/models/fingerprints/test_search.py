@@ -126,6 +126,11 @@ def test_a_piece_that_reaches_past_a_stone_is_not_from_it(dress):
     assert find(dress(SLAB[:, 100:]), sibling=dress(SLAB[:, :320])) is None
 
 
+def test_of_two_overlapping_parts_of_a_slab_neither_is_guessed():
+    left, right = SLAB[:, :330], SLAB[:, 150:]
+    assert find(cut(SLAB, (240, 150), (110, 110)), slab=SLAB, a=left, b=right).slab == "slab"
+
+
 def test_all_of_a_stone_is_that_stone():
     piece = SLAB[40:240, 100:330]
     assert find(np.rot90(piece), piece=piece, slab=SLAB).whole
@@ -161,3 +166,27 @@ def test_a_simulated_slabs_pieces_are_found_on_it_and_not_on_its_neighbours(vari
         piece = Face.decode(instruments.photo(tile, wet=wet).jpeg)
         assert_at(locate(gallery, piece, lambda name: [name]), "1", tile.centre_mm)
         assert locate(gallery, piece, lambda name: {name} - {"1"}) is None
+
+
+def sticker(image):
+    """Not of ink on paper, so that only other photos can show it to be no stone."""
+    image = image.copy()
+    image[10:80, 10:120] = stone(7, (70, 110)) // 2 + 150
+    return image
+
+
+def pale(seed):
+    return stone(seed) // 2 + 150
+
+
+def test_a_label_whose_edge_does_not_show_on_a_pale_slab_is_no_match():
+    piece = stone(5, (240, 240)) // 2
+    assert find(with_label(piece, (10, 10)), pale=with_label(pale(1) + 10, (10, 10))) is None
+    dark = {f"dark{n}": sticker(stone(n + 2) // 2) for n in range(3)}
+    assert find(sticker(piece), pale=sticker(pale(1)), **dark) is None
+
+
+def test_a_small_faint_piece_is_placed_on_a_wide_belt():
+    faint = stone(1) // 8 + 170
+    piece = on_belt(cut(faint, CENTRE, (200, 200)), (700, 900), (40, -30), 25)
+    assert_at(find(piece, faint=faint, other=SLAB), "faint", CENTRE, 5)

@@ -86,6 +86,11 @@ def test_a_late_photo_of_a_nearer_parent_moves_the_piece(line):
     assert [line[id].parent for id in ("U", "half")] == ["half", "S"]
 
 
+def test_an_unlabelled_stone_photographed_after_the_piece_is_not_its_parent(line):
+    line.send(frame("S", SLAB, 0), frame("U", PIECE, 1, True), frame("half", HALF, 2, True))
+    assert [line[id].parent for id in ("U", "half")] == ["S", "S"]
+
+
 def test_a_piece_that_lost_its_label_is_recognised_as_itself_each_time(line):
     line.send(message("cut", 1, slab="S", pieces=["P"]), frame("S", SLAB, 0), frame("P", HALF, 2))
     line.send(frame("third", HALF[::-1, ::-1], 4, True), frame("second", np.rot90(HALF), 3, True))
