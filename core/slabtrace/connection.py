@@ -23,7 +23,8 @@ class _Packer:
 
     @staticmethod
     def pack(command: str, *arguments: str | bytes | float) -> list[bytes]:
-        return [hiredis.pack_command((*command.split(), *arguments))]
+        words: Any = (*command.split(), *arguments)  # hiredis types it as a tuple of one
+        return [hiredis.pack_command(words)]
 
 
 def connect(url: str, timeout_s: float = 10) -> Redis:

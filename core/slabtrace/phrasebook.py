@@ -16,7 +16,7 @@ _MESSAGES = [
     struct.pack("<39f", *range(360, 741, 10)),
     *("values", "digest", "score", "lab_100", "taught"),
 ]
-_RECORD = [
+_RECORD: list[object] = [
     *("status", "unverified", "source", "inherited", "status", "identified", "source", "measured"),
     *("record", "id", "variety", "status", "confirmed", "source", "declared", "measured"),
     *("confidence", "model", "parent", None, "pieces", [], "container", None, "stage", None),

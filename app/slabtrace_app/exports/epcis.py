@@ -69,9 +69,9 @@ def _events(dossier: Dossier) -> Iterator[Event]:
         isinstance(f.message, Cut) and f.message.slab == origin and not f.retracted for f in history
     )
     found = (f for f in history if f.place and f.place.slab == origin and not f.retracted)
-    if origin and not declared and (fact := next(found, None)):
+    if origin and not declared and (match := next(found, None)):
         event = _transformation(origin, [record.id]) | {"slabtrace:foundBy": "grain"}
-        yield _common(record, fact, "found") | event
+        yield _common(record, match, "found") | event
 
 
 def _declared_cut(record: Record, fact: Fact, cut: Cut) -> Iterator[Event]:

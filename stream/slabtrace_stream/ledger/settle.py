@@ -78,9 +78,11 @@ def _renew(books: Books, judge: Judge, id: str, corrections: dict[str, Corrected
         transaction.write("ZADD", keys.STALE, 0, id)
     if new == old:
         return
-    for command, fields in zip(("HSET", "HDEL"), changed_fields(old, new), strict=True):
-        if fields:
-            transaction.write(command, keys.slab(id), *fields)
+    pairs, gone = changed_fields(old, new)
+    if pairs:
+        transaction.write("HSET", keys.slab(id), *pairs)
+    if gone:
+        transaction.write("HDEL", keys.slab(id), *gone)
     books.indexes.slab(old, new)
     stations = sorted(books.senders.get(id, ()))
     announce(transaction, SlabChanged(slab=id, record=new, stations=stations))
