@@ -100,7 +100,7 @@ def decode_image(data: bytes, max_side: int | None = None) -> Rgb:
         result = _eight_bit(image)
         if (size := _fitted(result.size, max_side)) != result.size:
             result = result.resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0)
-        if turn := _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1)):
+        if (turn := _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))) is not None:
             result = result.transpose(turn)
         return np.array(_srgb(result, image.info.get("icc_profile")))
 

@@ -96,6 +96,13 @@ def test_exif_rotation(kind, orientation, turns):
     assert_shows(saved(np.rot90(STONE, turns).copy(), kind, exif=exif))
 
 
+@pytest.mark.parametrize(("orientation", "turns"), [(2, 0), (4, 2), (5, 1), (7, 3)])
+def test_exif_mirroring(orientation, turns):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    assert_shows(saved(np.rot90(STONE[:, ::-1], turns).copy(), "jpeg", exif=exif))
+
+
 @pytest.mark.parametrize("kind", SAVED_AS)
 def test_reducing_keeps_the_shape_and_never_enlarges(kind):
     assert decode_image(saved(STONE, kind), max_side=24).shape == (16, 24, 3)

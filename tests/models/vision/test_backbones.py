@@ -44,7 +44,7 @@ def plain_layer(x, weights, prefix):
 def test_each_transformer_layer_follows_its_definition():
     weights = load_weights("dinov2-small")
     tokens = [layer[0] for layer in dinov2.layer_tokens(data.chelsea()[None, :42, :70])]
-    assert np.shape(tokens) == (13, 1 + 3 * 5, 384)
+    assert np.shape(tokens) == (14, 1 + 3 * 5, 384)
     for layer in range(12):
         expected = plain_layer(tokens[layer], weights, f"encoder.layer.{layer}.")
         np.testing.assert_allclose(tokens[layer + 1], expected, atol=2e-3)

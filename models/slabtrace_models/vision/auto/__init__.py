@@ -1,1 +1,1 @@
-"""The default image method: pooled features of frozen backbones and colour, with a linear head."""
+"""The default image method: pooled features of frozen backbones and colour, with a small head."""

@@ -1,16 +1,97 @@
-"""The default method's features."""
+"""The default method's features: blocks pooled over the stone, and averaged over its views."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from slabtrace_models.images import Rgb
-from slabtrace_models.vision.backbones import resnet
+from slabtrace_models.vision.auto.blocks import BLOCKS, COLOUR_KNOTS
+from slabtrace_models.vision.auto.views import View, views_of
+from slabtrace_models.vision.backbones import dinov2, resnet
+
+Array = NDArray[Any]
+
+# Of the whole stone, its pattern and its grain.
+SCALE_SHARES = (0.35, 0.45, 0.2)
+# Below 1, so that a texture's strongest directions do not drown the others.
+COVARIANCE_POWER = 0.4
 
 
 def features(rgb: Rgb) -> NDArray[np.float32]:
-    view = cv2.resize(rgb, (224, 224), interpolation=cv2.INTER_AREA)
-    maps = resnet.block_maps("resnet18", np.stack([view, np.rot90(view)]), stages=3)[::2]
-    maps.append(cv2.cvtColor(view, cv2.COLOR_RGB2Lab).transpose(2, 0, 1)[None].astype(np.float32))
-    pools = [pool(each, axis=(0, 2, 3)) for each in maps for pool in (np.mean, np.std)]
-    return np.sqrt(np.concatenate(pools))
+    by_scale = [_describe(views).mean(axis=0) for views in views_of(rgb)]
+    return np.asarray(np.dot(SCALE_SHARES, by_scale), np.float32)
+
+
+def _describe(views: list[View]) -> Array:
+    batch = np.stack([view.rgb for view in views])
+    tokens, maps = dinov2.layer_tokens(batch), resnet.block_maps("resnet18", batch, stages=3)
+    rows = []
+    for n, view in enumerate(views):
+        blocks = {
+            **_transformer_blocks([layer[n] for layer in tokens], view.mask),
+            **_resnet_blocks([block[n] for block in maps], view.mask),
+            "colour": _colours(view),
+        }
+        rows.append(np.concatenate([blocks[name] for name in BLOCKS]))
+    return np.stack(rows)
+
+
+def _transformer_blocks(tokens: list[Array], mask: Array) -> dict[str, Array]:
+    shares = _shares(mask, *(side // dinov2.PATCH_PX for side in mask.shape))
+    layers = {depth: _standardised(tokens[depth]) for depth in (3, 6, 8, 9)}
+    patches = layers[8][1:]
+    return {
+        **{f"patches {depth}": shares @ layers[depth][1:] for depth in (3, 6, 9)},
+        "spread 8": np.sqrt(shares @ (patches - shares @ patches) ** 2),
+        "class 8": layers[8][0],
+        "last patches": shares @ tokens[-1][1:],
+        "last class": tokens[-1][0],
+    }
+
+
+def _resnet_blocks(maps: list[Array], mask: Array) -> dict[str, Array]:
+    first, second, third = (
+        (block.reshape(len(block), -1), _shares(mask, *block.shape[1:])) for block in maps[2::2]
+    )
+    return {
+        "texture": _covariance(*first),
+        "stage 2": np.sqrt(np.dot(*second)),
+        "stage 3": np.sqrt(np.dot(*third)),
+    }
+
+
+def _shares(mask: Array, rows: int, columns: int) -> Array:
+    """Each cell's weight in a mean over the stone; even, where a view has missed the stone."""
+    cover = cv2.resize(mask, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32)
+    weights = cover.ravel() ** 2 + 1
+    return np.asarray(weights / weights.sum())
+
+
+def _standardised(tokens: Array) -> Array:
+    return np.asarray((tokens - tokens.mean(1, keepdims=True)) / tokens.std(1, keepdims=True))
+
+
+def _covariance(channels: Array, shares: Array) -> Array:
+    """Which filters fire together: the upper triangle of a power of their covariance matrix."""
+    deviations = (channels - (channels @ shares)[:, None]) * np.sqrt(shares)
+    variances, axes = np.linalg.eigh((deviations @ deviations.T).astype(float))
+    matrix = axes * np.maximum(variances, 0) ** COVARIANCE_POWER @ axes.T
+    return np.asarray(matrix[np.triu_indices(len(matrix))])
+
+
+def _colours(view: View) -> Array:
+    """The root of a CIELAB histogram, finest near grey. Near knots share each pixel."""
+    lab = cv2.cvtColor(view.rgb[::2, ::2].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
+    lightness, a, b = lab.reshape(-1, 3).T
+    places = (lightness / 100, *(np.arcsinh(axis / 12) / 5.6 + 0.5 for axis in (a, b)))
+    by_lightness, by_a, by_b = map(_between_knots, places, COLOUR_KNOTS)
+    by_lightness *= _shares(view.mask, *lab.shape[:2])
+    return np.asarray(np.sqrt((by_lightness[:, None] * by_a) @ by_b.T).ravel())
+
+
+def _between_knots(places: Array, knots: int) -> Array:
+    """[knots, places]: each place, from 0 to 1, split between the two knots around it."""
+    steps = np.arange(knots, dtype=np.float32)[:, None] - places.clip(0, 1) * (knots - 1)
+    return np.asarray(np.maximum(1 - abs(steps), 0))

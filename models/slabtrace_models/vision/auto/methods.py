@@ -5,7 +5,7 @@ from slabtrace_models.vision.auto.head import Discriminant
 from slabtrace_models.vision.method import ImageMethod
 
 NAMES = "auto"
-AUTO = ImageMethod(features, Discriminant, extractor="auto-0", max_side=2048)
+AUTO = ImageMethod(features, Discriminant, extractor="auto-1", max_side=4096)
 
 
 def find(name: str) -> ImageMethod | None:

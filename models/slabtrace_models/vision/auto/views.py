@@ -1,5 +1,6 @@
-"""The stone cut out of its frame in one standard position, and the views that networks get of it."""
+"""The stone cut out of its frame in one standard position, and the views that are taken of it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -8,22 +9,55 @@ from numpy.typing import NDArray
 
 from slabtrace_models.images import Rgb
 from slabtrace_models.vision.auto.outline import stone_outline
+from slabtrace_models.vision.backbones.dinov2 import PATCH_PX
 
-# A multiple of the transformer's patch.
-STEP_PX = 14
 MARGIN = 0.04
 MIN_RECTANGULARITY = 0.93
 MAX_ASPECT = 4
+WHOLE_PX, PATTERN_PX, GRAIN_PX, MIN_TILE_PX = 154, 140, 112, 42
+# However large the scan, its pattern is reduced at most four times, and its grain not at all.
+MAX_PATTERN_SPAN_PX = 4 * PATTERN_PX
+# Below this side, two tiles add as much to the whole as four would.
+SMALL_STONE_PX = 252
+
+
+class Place(NamedTuple):
+    """`x` and `y` run from -1 to 1, where a tile meets the stone's edge."""
+
+    x: float
+    y: float
+    degrees: float
+
+
+# Between them the tiles see a vein run in every direction, however the stone lay.
+PATTERN_PLACES = (Place(-0.7, -0.7, 0), Place(0.7, 0.7, 90), Place(1, -1, 225), Place(-1, 1, 315))
+GRAIN_PLACES = (Place(0.3, -0.3, 180), Place(-0.3, 0.3, 270))
 
 
 class View(NamedTuple):
     """`mask` is 255 on stone and 0 off it."""
 
-    rgb: Rgb
-    mask: NDArray[np.uint8]
+    rgb: NDArray[Any]
+    mask: NDArray[Any]
 
     def turned(self, quarters: int) -> "View":
         return View(*(np.ascontiguousarray(np.rot90(plane, quarters)) for plane in self))
+
+    def resized(self, width: int, height: int) -> "View":
+        how = cv2.INTER_AREA if width * height < self.mask.size else cv2.INTER_CUBIC
+        return View(*(cv2.resize(plane, (width, height), interpolation=how) for plane in self))
+
+
+def views_of(rgb: Rgb) -> list[list[View]]:
+    """The whole stone, tiles of its pattern, and tiles of its grain. Each list has one size."""
+    stone = cut_out(rgb)
+    side_px = stone.mask.size**0.5
+    places = PATTERN_PLACES[: 2 if side_px < SMALL_STONE_PX else None]
+    return [
+        [_whole(stone)],
+        _tiles(stone, min(side_px / 2, MAX_PATTERN_SPAN_PX), PATTERN_PX, places),
+        _tiles(stone, min(side_px / 4, GRAIN_PX), GRAIN_PX, GRAIN_PLACES),
+    ]
 
 
 def cut_out(rgb: Rgb) -> View:
@@ -45,21 +79,27 @@ def cut_out(rgb: Rgb) -> View:
     return _standard_turn(_window(View(rgb, mask), centre, size, degrees, cv2.BORDER_REPLICATE))
 
 
-def whole(stone: View, side_px: float) -> View:
-    """All of the stone, with about as many pixels as a square of this side."""
+def _whole(stone: View) -> View:
+    """All of the stone, with about as many pixels as a square of WHOLE_PX."""
     height, width = stone.mask.shape
     aspect = np.clip(width / height, 1 / MAX_ASPECT, MAX_ASPECT) ** 0.5
-    size = (_in_steps(side_px * aspect), _in_steps(side_px / aspect))
-    how = cv2.INTER_AREA if side_px**2 < width * height else cv2.INTER_CUBIC
-    return View(*(cv2.resize(plane, size, interpolation=how) for plane in stone))
+    return stone.resized(_in_steps(WHOLE_PX * aspect), _in_steps(WHOLE_PX / aspect))
 
 
-def tile(stone: View, at: tuple[float, float], side_px: int, degrees: float) -> View:
-    """A square at the frame's own scale. `at` is (x, y) from -1 to 1, where it meets the edge."""
-    size = np.array(stone.mask.shape[::-1])
-    reach = side_px * (abs(np.cos(np.radians(degrees))) + abs(np.sin(np.radians(degrees))))
-    x, y = (size - 1) / 2 + np.multiply(at, np.maximum(size - reach, 0) / 2)
-    return _window(stone, (x, y), (side_px, side_px), degrees, cv2.BORDER_REFLECT)
+def _tiles(stone: View, span_px: float, most_px: int, places: Sequence[Place]) -> list[View]:
+    """Squares that each show `span_px` of the frame, reduced only if that is over `most_px`."""
+    side_px = min(most_px, _in_steps(max(span_px, MIN_TILE_PX)))
+    if span_px > most_px:
+        height, width = (max(1, round(n * most_px / span_px)) for n in stone.mask.shape)
+        stone = stone.resized(width, height)
+    return [_tile(stone, place, side_px) for place in places]
+
+
+def _tile(stone: View, place: Place, side_px: int) -> View:
+    size, angle = np.array(stone.mask.shape[::-1]), np.radians(place.degrees)
+    reach = side_px * (abs(np.cos(angle)) + abs(np.sin(angle)))
+    x, y = (size - 1) / 2 + np.maximum(size - reach, 0) / 2 * (place.x, place.y)
+    return _window(stone, (x, y), (side_px, side_px), place.degrees, cv2.BORDER_REFLECT)
 
 
 def _window(view: View, centre: Any, size: tuple[int, int], degrees: float, border: int) -> View:
@@ -83,4 +123,4 @@ def _standard_turn(view: View) -> View:
 
 
 def _in_steps(length_px: float) -> int:
-    return STEP_PX * max(1, round(length_px / STEP_PX))
+    return PATCH_PX * max(1, round(length_px / PATCH_PX))

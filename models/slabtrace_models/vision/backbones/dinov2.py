@@ -1,4 +1,4 @@
-"""DINOv2-small (Oquab et al., 2023), a vision transformer, cut to the depth that is asked for."""
+"""DINOv2-small (Oquab et al., 2023), a vision transformer."""
 
 from functools import cache, lru_cache
 from typing import Any
@@ -13,17 +13,18 @@ from slabtrace_models.vision.backbones.weights import Weights, load_weights
 PATCH_PX = 14
 WIDTH = 384
 HEADS = 6
+LAYERS = 12
 TRAINED_GRID = 37
 NORM_EPSILON = 1e-6
 
 
-def layer_tokens(batch: NDArray[np.uint8], depth: int = 12) -> list[NDArray[np.float32]]:
-    """The embedding and then each layer's output, as [n, 1 + patches, 384]: the class token first.
+def layer_tokens(batch: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+    """The embedding, each layer's output, and the last one's again after the final norm.
 
-    The images' sides are multiples of PATCH_PX.
+    Each is [n, 1 + patches, 384], the class token first. The sides are multiples of PATCH_PX.
     """
     positions = _positions(batch.shape[1] // PATCH_PX, batch.shape[2] // PATCH_PX)
-    tokens: list[NDArray[np.float32]] = _session(depth).run(
+    tokens: list[NDArray[np.float32]] = _session().run(
         None, {"pixels": standardised(batch), "positions": positions}
     )
     return tokens
@@ -47,15 +48,15 @@ def _positions(rows: int, columns: int) -> NDArray[np.float32]:
 
 
 @cache
-def _session(depth: int) -> Any:
+def _session() -> Any:
     weights, graph = load_weights("dinov2-small"), Graph()
     tokens = [_embedding(graph, weights)]
-    for layer in range(depth):
+    for layer in range(LAYERS):
         prefix = f"encoder.layer.{layer}."
         own = {name.removeprefix(prefix): w for name, w in weights.items() if prefix in name}
         x = graph.op("Add", tokens[-1], _attention(graph, own, tokens[-1]))
         tokens.append(graph.op("Add", x, _perceptron(graph, own, x)))
-    return graph.session(tokens)
+    return graph.session([*tokens, _norm(graph, weights, tokens[-1], "layernorm")])
 
 
 def _embedding(graph: Graph, weights: Weights) -> str:
