@@ -23,10 +23,10 @@ from slabtrace_app.servers.stations import add_station
 from slabtrace_app.servers.supervisor import Child, Supervisor
 from slabtrace_stream.activation import activate
 from slabtrace_stream.faults import persist
-from tests.soak.proxy import Proxy
 from tests.soak.station import Orders
 from tests.support.line import model_file
 from tests.support.plant import children
+from tests.support.proxy import Proxy
 from tests.support.waiting import wait_for
 
 STATIONS = ("saw", "polisher", "yard")
