@@ -43,7 +43,7 @@ def read_table(
     if place.wavelength_column is not None:
         found = list(_spectra_in_columns(head, body, place.wavelength_column))
         return as_fractions(found, scale, stated)
-    header = Header.of(head, body[0])
+    header = Header.of(head, body)
     readings = list(_readings(header, below))
     found = [_spectrum_in_row(header, *reading, n) for n, reading in enumerate(readings, 1)]
     if spectramagic.is_list(header):
@@ -70,6 +70,11 @@ def _readings(header: Header, rows: Sequence[Row]) -> Iterator[tuple[Row, Bands]
     bands = [band for band in header.bands if any(row.at(band[1]).strip() for row in rows)]
     for row in rows:
         values = [row.at(column) for _, column in bands]
+        if _is_header(values):
+            raise BadInput(
+                f"row {row.number} is another header than row {header.row.number}; "
+                "give each table a file or a sheet of its own"
+            )
         if _is_remark(row) or not any(cell.strip("- ") for cell in values):
             if len(_DECIMAL.findall(" ".join(row.cells))) >= len(header.bands):
                 raise BadInput(f"row {row.number}: its values are not in the header's columns")
@@ -80,6 +85,13 @@ def _readings(header: Header, rows: Sequence[Row]) -> Iterator[tuple[Row, Bands]
             while cells.is_dashes(values[stop - 1]):
                 stop -= 1
             yield row, bands[start:stop]
+
+
+def _is_header(values: Sequence[str]) -> bool:
+    middle = values[len(values) // 2 - 1 :][:FEWEST_BANDS]
+    return bool(middle) and all(
+        (cells.wavelength_nm(cell) or 0) > 100 * limits.MAX_REFLECTANCE for cell in middle
+    )
 
 
 def _is_summary(header: Header, row: Row) -> bool:

@@ -52,6 +52,42 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     ]
 
 
+@pytest.mark.parametrize("form", ["{}", "R{}", "{} nm", "SPECTRAL_NM_{}"])
+@pytest.mark.parametrize(
+    ("nm", "slip"),
+    [
+        (nm, slip.format(nm // 100))
+        for nm in (400, 500, 700)
+        for slip in ("{}O0", "{}0", "{} 00", "{}p0", "{}00m", "q{}00", "{}000")
+    ],
+)
+def test_a_slip_in_a_wavelengths_heading_is_refused_by_name(form, nm, slip):
+    with pytest.raises(BadInput, match=f"row 1, column .* '{form.format(slip)}': the heading is"):
+        read(headed(form).replace(form.format(nm), form.format(slip), 1))
+
+
+@pytest.mark.parametrize("lost", ["", "#REF!", "Unnamed: 2", "Column3"])
+def test_a_first_band_that_lost_its_heading_is_refused(lost):
+    with pytest.raises(BadInput, match=r"row 1, column C.*: the heading is no wavelength"):
+        read(PLAIN.replace("400", lost, 1))
+
+
+@pytest.mark.parametrize("title", ["L*", "b*(D65)", "dE00", "X10", "60°", "Gloss 60", "R2"])
+def test_other_numbers_may_stand_beside_the_bands(title):
+    rows = [[title, *GRID, title], [0.31, *ROSE, 0.31]]
+    assert read(lines(rows))[0].reflectance == ROSE
+
+
+def test_numbered_rows_need_no_heading():
+    assert read(lines([["", *GRID], [0, *ROSE], [1, *BLACK]]))[1].reflectance == BLACK
+
+
+@pytest.mark.parametrize("bands", [5, 30])
+def test_a_table_above_a_wider_one_is_not_taken_for_title_rows(bands):
+    with pytest.raises(BadInput, match="row 3 is another header than row 1"):
+        read(lines([GRID[:bands], ROSE[:bands], GRID, BLACK]))
+
+
 def test_spectra_may_run_down_columns():
     rows = [
         ["Wavelength (nm)", "1031", "1032", "1033 SCE"],
