@@ -127,6 +127,31 @@ def test_each_kind_of_review_takes_one_click(line, lane, page):
     expect(page.locator("#history")).to_contain_text("admin decided that it is Red")
 
 
+def test_a_mistyped_variety_is_called_new_and_can_be_undone(line, lane, page):
+    mismatch(line, "S-1")
+    page.goto("/review")
+    page.get_by_label("Other or new variety").fill("Rde")
+    page.keyboard.press("Enter")
+    expect(page.locator("#toast")).to_contain_text("S-1 is now confirmed as Rde (a new variety)")
+
+    page.get_by_role("button", name="Undo").click()
+
+    expect(page.locator("#toast")).to_have_text("Undone", use_inner_text=True)
+    expect(page.get_by_role("button", name="Confirm Grey")).to_be_visible()
+    assert (line["S-1"].variety, line["S-1"].status) == ("Grey", "mismatch")
+
+
+def test_a_scan_into_the_variety_field_decides_nothing(line, lane, page):
+    mismatch(line, "S-1")
+    line.send(message("pack", 2, container="7", slabs=["B-1021/07"]))
+    for scan, heading in ("B-1021/07", "B-1021/07"), ("@crate 7", "Crate 7"):
+        page.goto("/review")
+        page.get_by_label("Other or new variety").click()
+        page.keyboard.type(f"{scan}\n")
+        expect(page.locator("h1")).to_have_text(heading)
+    assert (line["S-1"].variety, line["S-1"].status) == ("Grey", "mismatch")
+
+
 def test_an_uploaded_piece_is_found_on_its_slab_and_outlined(line, page):
     faces = {f"S-{seed}": stones.stone(seed) for seed in (1, 2)}
     for slab, face in faces.items():

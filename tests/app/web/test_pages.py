@@ -129,3 +129,31 @@ def test_a_photo_of_a_label_opens_the_slab(empty_line, viewer):
 
 def test_rounding_flatters_no_model():
     assert (percent(0.99999), percent(0.58), error_percent(0.00001)) == ("99.9%", "58.0%", "0.1%")
+
+
+def test_search_finds_a_variety_or_location_by_any_word_in_any_case_and_accents(empty_line, viewer):
+    empty_line.send(message("label", 0, slab="S", variety="Rosa Porriño"))
+    empty_line.send(message("move", 1, slab="S", location="North yard"))
+
+    for typed in ("rosa", "PORRINO", " Rosa  porr"):
+        found = words(viewer.get("/search", params={"q": typed}))
+        assert "The variety Rosa Porriño has 1 piece" in found, typed
+    assert "The location North yard has 1 piece" in words(viewer.get("/search?q=yard"))
+    assert "Nothing has such an ID" in words(viewer.get("/search?q=osa"))
+
+
+def test_a_mismatch_is_shown_beside_confirmed_pieces_of_both_varieties(line, viewer):
+    line.send(message("label", 0, slab="S", variety="Grey"), reading("S", "Red", 1))
+    line.send(message("label", 0, slab="never measured", variety="Grey"))
+    line.send(message("label", 0, slab="red", variety="Red"), reading("red", "Red", 1))
+    assert "Grey in stock" not in words(viewer.get("/review"))
+
+    line.send(message("label", 0, slab="grey", variety="Grey"), reading("grey", "Grey", 1))
+
+    for path in ("/review", "/slab?id=S"):
+        assert "Grey in stock Red in stock" in words(viewer.get(path))
+        assert re.findall(r'id=(\w+)"><span class="face', viewer.get(path).text) == ["grey", "red"]
+
+
+def test_the_live_models_varieties_are_offered_though_none_is_in_stock(line, operator):
+    assert '<option value="Green">' in operator.get("/review").text

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from slabtrace import floor
 from slabtrace.learning import DoubtedLabel
 from slabtrace.messages import Decide, Message, Retract, stamp
+from slabtrace_app.servers.state import OFFICE
 from slabtrace_app.web.api.schema import Count, Start, answer, body, gives
 from slabtrace_app.web.history import MOST_IN_A_VISIT
 from slabtrace_app.web.site import Here, Operator, Site
@@ -34,6 +35,7 @@ class Retraction(Struct, forbid_unknown_fields=True):
 class Sent(Struct):
     """Unless `stored`, the messages wait on disk until the plant answers, and the status is 202."""
 
+    station: str
     messages: list[str]
     stored: bool
 
@@ -77,4 +79,4 @@ def identify(site: Here, question: Asked) -> Response:
 
 def _send(site: Site, messages: Sequence[Message]) -> Response:
     stored = site.office.send(messages)
-    return answer(Sent([message.id for message in messages], stored), 200 if stored else 202)
+    return answer(Sent(OFFICE, [m.id for m in messages], stored), 200 if stored else 202)

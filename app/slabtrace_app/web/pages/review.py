@@ -3,12 +3,14 @@
 from base64 import b64encode
 from contextlib import suppress
 
+import msgspec
 from fastapi import APIRouter, Request, Response
 
-from slabtrace import floor
+from slabtrace import floor, keys
 from slabtrace.errors import BadInput
+from slabtrace.learning import ModelInfo
 from slabtrace.stock import Stock
-from slabtrace_app.web import agreement, history, kin, photos
+from slabtrace_app.web import agreement, history, kin, photos, samples
 from slabtrace_app.web.api.schema import Start
 from slabtrace_app.web.rendering import page
 from slabtrace_app.web.site import Here, Site
@@ -29,12 +31,15 @@ def review(request: Request, site: Here, start: Start = 0) -> Response:
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
     dossiers = client.dossiers_of([slab.id for slab in slabs])
+    rivals = [doubt.resembles for doubt in shown]
+    rivals += [name for slab in slabs for name in (slab.variety, slab.measured)]
     return page(
         request,
         "review.html",
         slabs=kin.pictured(client, slabs),
         doubts={doubt.slab: doubt for doubt in shown},
         suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
+        references=samples.references(client, rivals),
         varieties=known_varieties(site),
         total=queue.total + len(doubts),
         start=start,
@@ -71,10 +76,16 @@ def models(request: Request, site: Here, version: str | None = None) -> Response
 
 def known_varieties(site: Site) -> list[str]:
     """To offer while a person types."""
-    names = {*Stock(site.client).names("variety")} - {""}
+    names = {*Stock(site.client).names("variety"), *_learnt_varieties(site)} - {""}
     with suppress(BadInput):
         names |= {variety.name for variety in site.plant.settings().varieties}
     return sorted(names)
+
+
+def _learnt_varieties(site: Site) -> list[str]:
+    redis = site.client.redis
+    card = redis.hget(keys.MODEL_CARDS, redis.hget(keys.PLANT, "model") or "")
+    return msgspec.json.decode(card, type=ModelInfo).varieties if card else []
 
 
 def _preview(uploads: list[Upload]) -> str | None:

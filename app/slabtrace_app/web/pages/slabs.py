@@ -6,9 +6,8 @@ from fastapi.responses import RedirectResponse
 from slabtrace import floor
 from slabtrace.dossiers import with_retractions
 from slabtrace.indexing import Facet
-from slabtrace.names import tidy
 from slabtrace.stock import Filter, Stock
-from slabtrace_app.web import codes, history, kin
+from slabtrace_app.web import codes, history, kin, lookup, samples
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.bands import spectra_of
 from slabtrace_app.web.chart import chart_of
@@ -37,14 +36,14 @@ def search(request: Request, site: Here, q: Text = "") -> Response:
     ]
     if len(exact) == 1:
         return RedirectResponse(exact[0], 303)
-    facets: tuple[Facet, ...] = ("variety", "location") if text.strip() else ()
+    facets: tuple[Facet, ...] = ("variety", "location")
     return page(
         request,
         "search.html",
         text=text,
         slabs=kin.pictured(site.client, hits.slabs),
         crates=hits.containers,
-        named={f: Stock(site.client, Filter().narrowed(f, tidy(text))).names(f) for f in facets},
+        named={facet: lookup.names_like(site.client, facet, text) for facet in facets},
         most=_HITS,
     )
 
@@ -72,6 +71,7 @@ def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
         photographed=next((each for each in (record, *ancestors) if each.photo), None),
         layout=kin.layout_of_pieces(site.store, record, pieces),
         found_on=record.place and kin.layout(site.store, {id: record.place}),
+        references=samples.references(client, varieties if record.status == "mismatch" else ()),
         chart=spectra and chart_of(spectra),
         history=history.entries(line[0].history()),
         varieties=known_varieties(site),

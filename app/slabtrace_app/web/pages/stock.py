@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from slabtrace.indexing import Facet
 from slabtrace.stock import Stock
-from slabtrace_app.web import kin, shades
+from slabtrace_app.web import kin, samples, shades
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.api.stock import Within
 from slabtrace_app.web.rendering import page
@@ -19,8 +19,6 @@ _A_PAGE = {"variety": 48, "piece": 48, "location": 25, "crate": 20}
 # Search finds any other by its name.
 _IN_A_MENU: dict[Facet, int] = {"variety": 500, "location": 60}
 _SHADES = 24
-# A variety is pictured by the first of so many pieces that is in no doubt.
-_FACES = 3
 
 
 @router.get("/stock")
@@ -40,13 +38,7 @@ def stock(
     else:
         shown = asdict(found.by(by, start, count))
     if by == "variety":
-        samples = found.spread(dict.fromkeys((group.name for group in shown["groups"]), _FACES))
-        sound = (
-            [slab for slab in sample if not (slab.variety and slab.alerts)][:1]
-            for sample in samples.values()
-        )
-        faces = kin.pictured(client, (slab for first in sound for slab in first))
-        shown["faces"] = {slab.variety or "": slab for slab in faces}
+        shown["faces"] = samples.faces(client, found, (group.name for group in shown["groups"]))
     menus = {
         facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, most))
         for facet, most in _IN_A_MENU.items()

@@ -2,25 +2,50 @@
 import { refresh } from "./live.js";
 
 const toast = document.getElementById("toast");
+const undo = toast.querySelector("form");
+const TOAST_MS = 15_000;
 let toastTimer;
 
-function say(text) {
-  toast.textContent = text;
+// With the messages that a click sent, it offers to take them back.
+function say(text, { station, messages } = {}) {
+  toast.firstElementChild.textContent = text;
+  undo.hidden = !messages;
+  undo.dataset.body = JSON.stringify({ station, messages });
   toast.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), 8000);
+  toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MS);
+}
+
+function isOffered(variety) {
+  const key = (name) => name.normalize().trim().replace(/\s+/g, " ").toLowerCase();
+  return [...document.getElementById("varieties").options].some((o) => key(o.value) === key(variety));
+}
+
+// A scanner types into whichever field was touched last, and ends with Enter.
+async function isScan(text) {
+  if (/^@(slab|crate) /.test(text)) return true;
+  const response = await fetch(`/api/v1/search?${new URLSearchParams({ q: text, count: 1 })}`);
+  return response.ok && (await response.json()).slabs[0]?.id === text;
 }
 
 async function post(form) {
+  const typed = Object.fromEntries(new FormData(form));
+  const isNew = typed.variety && !isOffered(typed.variety);
+  if (isNew && (await isScan(typed.variety))) {
+    form.reset();
+    return location.assign(`/search?${new URLSearchParams({ q: typed.variety })}`);
+  }
+  const body = { ...JSON.parse(form.dataset.body), ...typed };
   const response = await fetch(form.dataset.post, {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: JSON.stringify({ ...JSON.parse(form.dataset.body), ...Object.fromEntries(new FormData(form)) }),
+    body: JSON.stringify(body),
   });
   const answer = await response.json();
   if (!response.ok) return say(`Not done: ${answer.error}`);
+  const done = [form.dataset.done, body.variety, isNew && "(a new variety)"].filter(Boolean).join(" ");
   const waits = "Saved. The plant is not answering, so it takes effect when it is back.";
-  say(response.status === 202 ? waits : form.dataset.done);
+  say(response.status === 202 ? waits : done, form === undo ? {} : answer);
   form.reset();
   form.closest(".case")?.classList.add("settled");
   await refresh(true).catch(() => {});

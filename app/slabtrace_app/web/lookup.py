@@ -1,0 +1,29 @@
+"""The varieties and locations that a person may mean by what they type."""
+
+import unicodedata
+
+from slabtrace.client import Client
+from slabtrace.indexing import Facet
+from slabtrace.names import name_key, tidy
+from slabtrace.stock import Filter, Stock
+
+# Of a yard with more locations than this, the smallest are found by their whole name only.
+_SEARCHED = 500
+_MOST = 12
+
+
+def names_like(client: Client, facet: Facet, text: str) -> dict[str, int]:
+    """The pieces in stock under each name with a word that starts so, in any case or accents."""
+    if not (wanted := _plain(text)):
+        return {}
+    found = Stock(client, Filter().narrowed(facet, tidy(text))).names(facet)
+    for name, pieces in Stock(client).names(facet, _SEARCHED).items():
+        if len(found) < _MOST and f" {wanted}" in f" {_plain(name)}":
+            found[name] = pieces
+    return found
+
+
+def _plain(name: str) -> str:
+    if (key := name_key(name)).isascii():
+        return key
+    return "".join(c for c in unicodedata.normalize("NFD", key) if not unicodedata.combining(c))
