@@ -31,8 +31,8 @@ def review(request: Request, site: Here, start: Start = 0) -> Response:
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
     dossiers = client.dossiers_of([slab.id for slab in slabs])
-    rivals = [doubt.resembles for doubt in shown]
-    rivals += [name for slab in slabs for name in (slab.variety, slab.measured)]
+    rivals = [name for slab in slabs for name in (slab.variety, slab.measured)]
+    rivals += [doubt.resembles for doubt in shown]
     return page(
         request,
         "review.html",
