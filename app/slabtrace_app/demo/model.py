@@ -21,7 +21,7 @@ from slabtrace_models.training import train
 
 log = logging.getLogger(__name__)
 
-BLOCKS_A_VARIETY = 8
+BLOCKS_A_VARIETY = 6
 NEEDS_NO_DOWNLOAD = "gem-paper"
 
 
