@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
+from slabtrace_models.bars import ENOUGH_SPECIMENS
 from slabtrace_models.calibration import Looks
 from slabtrace_models.card import KindCard
 from slabtrace_models.conditions import USUAL_FINISH, describe, find_condition
 from slabtrace_models.lessons import Lesson, some
 
-ENOUGH_SPECIMENS = 5
 USEFUL_SHARE = 0.5
 
 
@@ -17,6 +17,7 @@ def advise(lesson: Lesson, kind: KindCard, known: Looks | None) -> list[str]:
     return [
         *lesson.notes,
         *_on_verdicts(lesson, kind, known),
+        *_on_withheld(kind),
         *_on_specimens(lesson),
         *_on_conditions(lesson, kind),
     ]
@@ -44,6 +45,16 @@ def _on_verdicts(lesson: Lesson, kind: KindCard, known: Looks | None) -> list[st
         f"Single {noun} {finding}: of {held_out.tested} from held-out specimens, "
         f"{held_out.accuracy:.0%} ranked the right variety first and {held_out.identified:.0%} "
         f"were identified. What would help: {'; '.join(helps)}."
+    ]
+
+
+def _on_withheld(kind: KindCard) -> list[str]:
+    bars = kind.calibration.bars[0]
+    if bars.sure is None or not bars.withheld:
+        return []
+    return [
+        f"One measurement will not name {some([kind.varieties[n] for n in bars.withheld])}: "
+        "they were confused with other varieties, and have too few specimens to show how often."
     ]
 
 

@@ -1,7 +1,8 @@
 """Where the bars for `identified`, `unknown` and `mismatch` stand, given held-out results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,6 +16,13 @@ STRICT = 0.99
 AFFORDABLE = 0.05
 # So few specimens can all be right by luck at a lower bar, so they must meet the strict one.
 FEW_SPECIMENS = 30
+# A variety's next specimen may be unlike the few that were seen, and pass for a look-alike at any
+# confidence. With too few specimens in all to measure that risk, a look-alike is not named.
+ENOUGH_SPECIMENS = 5
+ENOUGH_IN_ALL = 40
+CONFUSED_SHARE = 0.02
+# The look-alikes' errors have flattened every probability, so flawless varieties need only this.
+BESIDE_WITHHELD = 0.9
 # The share of known stone that may be refused a name for looking strange.
 MAX_ATYPICAL = 0.15
 MAX_FALSE_ALARMS = 0.002
@@ -44,23 +52,38 @@ class Trials:
         return highest
 
     @cached_property
+    def best(self) -> Ints:
+        best: Ints = self.logits.argmax(axis=1)
+        return best
+
+    @cached_property
     def right(self) -> Flags:
-        right: Flags = self.logits.argmax(axis=1) == self.labels
+        right: Flags = self.best == self.labels
         return right
 
-    def named(self, sure: float | None, familiar: float) -> Flags:
-        return (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
+    def named(self, sure: float | None, familiar: float, withheld: Sequence[int] = ()) -> Flags:
+        clear = (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
+        return clear & ~np.isin(self.best, withheld)
+
+    def apart_from(self, varieties: Sequence[int]) -> "Trials":
+        """The trials whose best variety is none of these."""
+        rows = ~np.isin(self.best, varieties)
+        return Trials(
+            self.logits[rows], self.strangeness[rows], self.labels[rows], self.specimens[rows]
+        )
 
 
 def fit_bars(readings: int, known: Trials, strangers: Trials | None) -> Bars:
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
     margin = 0.5 + 9 / np.sqrt(len(np.unique(known.specimens)))
     unknown = float(np.quantile(known.strangeness, 0.995) + margin)
-    sure, familiar = None, unknown
+    sure, familiar, withheld = None, unknown, _withheld(known)
+    rest = known.apart_from(withheld)
+    lowest = BESIDE_WITHHELD if withheld and rest.right.all() else _lowest_bar(rest)
     for step in SURE_STEPS:
-        if step >= _lowest_bar(known):
-            limit = _familiar(step, known, strangers, unknown)
-            if _reliable(known, known.named(step, limit)):
+        if step >= lowest:
+            limit = _familiar(step, rest, strangers, unknown)
+            if _reliable(rest, rest.named(step, limit)):
                 sure, familiar = step, limit
                 break
     return Bars(
@@ -69,20 +92,31 @@ def fit_bars(readings: int, known: Trials, strangers: Trials | None) -> Bars:
         ruled_out=_ruled_out(known),
         familiar=familiar,
         unknown=unknown,
+        withheld=withheld,
     )
 
 
 def summarise(bars: Bars, known: Trials, strangers: Trials | None) -> HeldOut:
-    named = known.named(bars.sure, bars.familiar)
+    rule = bars.sure, bars.familiar, bars.withheld
+    named = known.named(*rule)
     return HeldOut(
         tested=len(named),
         accuracy=float(known.right.mean()),
         identified=float(named.mean()),
         right=float(known.right[named].mean()) if named.any() else None,
-        strangers_named=(
-            float(strangers.named(bars.sure, bars.familiar).mean()) if strangers else None
-        ),
+        strangers_named=float(strangers.named(*rule).mean()) if strangers else None,
     )
+
+
+def _withheld(known: Trials) -> list[int]:
+    """The varieties of few specimens that passed for another, or that another passed for."""
+    count = partial(np.bincount, minlength=known.logits.shape[1])
+    specimens = count(known.labels[np.unique(known.specimens, return_index=True)[1]])
+    if specimens.sum() >= ENOUGH_IN_ALL:
+        return []
+    confusions = count(known.labels[~known.right]) + count(known.best[~known.right])
+    confused = confusions > CONFUSED_SHARE * count(known.labels)
+    return np.flatnonzero(confused & (specimens < ENOUGH_SPECIMENS)).tolist()
 
 
 def _lowest_bar(known: Trials) -> float:

@@ -13,7 +13,8 @@ class Bars(Struct, frozen=True, kw_only=True):
 
     A variety is named from probability `sure`, and ruled out below `ruled_out`; None means that
     the held-out results support no such claim. Strangeness above `familiar` forbids a name, and
-    above `unknown` the stone resembles nothing known.
+    above `unknown` the stone resembles nothing known. The varieties at the indices `withheld` are
+    never named: they have too few specimens to show that their held-out errors were rare.
     """
 
     readings: int = 1
@@ -21,6 +22,7 @@ class Bars(Struct, frozen=True, kw_only=True):
     ruled_out: float | None = None
     familiar: float
     unknown: float
+    withheld: list[int] = []
 
 
 class Calibration(Struct, frozen=True, kw_only=True):

@@ -31,6 +31,9 @@ class _Opinion:
     def ranking(self) -> list[Rank]:
         return _rank(self.kind.varieties, self.logits)
 
+    def withholds(self, variety: str) -> bool:
+        return any(self.kind.varieties[index] == variety for index in self.bars.withheld)
+
 
 def fuse(card: Card, spectra: Sequence[Score], frames: Sequence[Score]) -> Verdict:
     """Scores from a model other than the card's are left out, with that reason."""
@@ -41,6 +44,9 @@ def fuse(card: Card, spectra: Sequence[Score], frames: Sequence[Score]) -> Verdi
         verdict = _weigh_both(card, of_spectra, of_frames)
     elif only := of_spectra or of_frames:
         verdict = _decide(only.ranking(), only.bars, only.strangeness, only.unseen)
+        if only.bars.withheld and verdict.variety and only.withholds(verdict.variety):
+            verdict.reasons = [f"{verdict.variety} has look-alikes, and too few specimens to tell"]
+            verdict.status = "uncertain"
     else:
         return Verdict(reasons=sorted(reasons))
     verdict.enough = verdict.status == "identified" or bool(of_spectra and of_spectra.spent)
@@ -108,7 +114,7 @@ def _decide(ranking: list[Rank], bars: Bars, strangeness: float, unseen: set[str
         ]
     best = ranking[0]
     if bars.sure is None:
-        verdict.reasons = ["on held-out specimens, so few measurements were never reliable enough"]
+        verdict.reasons = ["training found too few specimens, or too many errors, to trust this"]
     elif best.probability < bars.sure:
         verdict.reasons = [f"it may be {best.variety} or {ranking[1].variety}"]
     elif best.variety in unseen:
@@ -133,7 +139,8 @@ def _weigh_both(card: Card, spectra: _Opinion, frames: _Opinion) -> Verdict:
     informed = [each for each in both if ranking[0].variety in each.kind.varieties]
     excess = sum([each.strangeness - each.bars.familiar for each in informed])
     alien = any([each.strangeness > each.bars.unknown for each in informed])  # noqa: C419
-    sure = [each.bars.sure for each in informed if each.bars.sure is not None]
+    willing = [each for each in informed if not each.withholds(ranking[0].variety)]
+    sure = [each.bars.sure for each in willing if each.bars.sure is not None]
     cuts = [each.bars.ruled_out for each in both if each.bars.ruled_out is not None]
     bars = Bars(
         sure=max(sure, default=None),

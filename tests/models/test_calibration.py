@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -52,8 +54,21 @@ def test_scores_that_say_little_name_nothing():
 
 
 def test_few_specimens_must_meet_the_strict_bar_however_many_their_readings():
-    few, many = looks(2.6, specimens=16, readings=50), looks(2.6, specimens=800)
+    few, many = looks(2.6, specimens=20, readings=50), looks(2.6, specimens=800)
     assert calibrate(many, None)[1].bars[0].sure < STRICT <= calibrate(few, None)[1].bars[0].sure
+
+
+@pytest.mark.parametrize(
+    ("specimens", "withheld"), [(8, [0, 1]), (16, [0, 1]), (20, []), (400, [])]
+)
+def test_look_alikes_are_withheld_only_while_they_have_few_specimens(specimens, withheld):
+    known = looks(0, specimens, readings=10)
+    means = np.array([[9, 8, 0, 0], [8, 9, 0, 0], [0, 0, 9, 0], [0, 0, 0, 9]])
+    _, calibration, held_out = calibrate(
+        replace(known, scores=known.scores + means[known.labels]), None
+    )
+    assert calibration.bars[0].withheld == withheld
+    assert held_out.identified > 0.3
 
 
 def test_the_true_variety_is_hardly_ever_ruled_out():
