@@ -1,15 +1,17 @@
 """How far a sample lies from every known variety."""
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 
-from slabtrace_models.arrays import Floats, Ints, squared_distances
+from slabtrace_models.arrays import Floats, Ints
 
 # Beyond this many features only their variances are estimated, not their covariances.
 MAX_CORRELATED_FEATURES = 256
 
 
-class Gauge(Struct, frozen=True):
+class Gauge(Struct, frozen=True, dict=True):
     """Mahalanobis distance to the nearest anchor, under the pooled within-class covariance."""
 
     centre: Floats
@@ -19,7 +21,15 @@ class Gauge(Struct, frozen=True):
     def novelty(self, features: Floats) -> Floats:
         """The log of the squared distance."""
         white = _whiten(features - self.centre, self.whitener)
-        return np.asarray(np.log(squared_distances(white, self.anchors).min(axis=1) + 1e-3))
+        directions, squares = self._expanded
+        beyond = white.dot(directions)
+        beyond += squares
+        return np.asarray(np.log(np.abs(beyond.min(axis=1) + np.vecdot(white, white)) + 1e-3))
+
+    @cached_property
+    def _expanded(self) -> tuple[Floats, Floats]:
+        """The anchors' share in |a - b|² = a·a - 2 a·b + b·b."""
+        return np.ascontiguousarray(-2 * self.anchors.T), np.vecdot(self.anchors, self.anchors)
 
 
 def fit_gauge(features: Floats, labels: Ints, shrinkage: float, rows: Ints | None = None) -> Gauge:
@@ -53,4 +63,4 @@ def whitening(deviations: Floats, shrinkage: float, floor: float = 0.0) -> Float
 
 
 def _whiten(deviations: Floats, whitener: Floats) -> Floats:
-    return deviations @ whitener if whitener.ndim == 2 else deviations * whitener
+    return deviations.dot(whitener) if whitener.ndim == 2 else deviations * whitener

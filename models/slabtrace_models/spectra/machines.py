@@ -11,8 +11,9 @@ from msgspec import Struct
 from slabtrace_models.arrays import Floats, Ints
 from slabtrace_models.folds import spread_rows
 from slabtrace_models.novelty import Gauge, fit_gauge
+from slabtrace_models.spectra.folded import FoldedCommittee
 from slabtrace_models.spectra.kernels import Kernel
-from slabtrace_models.spectra.views import Views, band_filter
+from slabtrace_models.spectra.views import band_filter
 
 # Beyond this many readings a model keeps only some, so training time grows in step with the data.
 MAX_CENTRES = 600
@@ -86,18 +87,16 @@ class Member(Struct, frozen=True):
     width: float
     vote: Affine
 
-    def __call__(self, rows: Floats) -> Floats:
-        points = onto_sphere(self.embed(Views(rows @ self.bands).joined(self.views)))
-        return self.vote(closeness(points, self.centres, self.width))
 
-
-class Committee(Struct, frozen=True, tag=True):
+class Committee(Struct, frozen=True, tag=True, dict=True):
     members: list[Member]
 
     def __call__(self, rows: Floats) -> Floats:
-        votes = sum(member(rows) for member in self.members) / len(self.members)
-        # Votes are like probabilities, but may be negative: this is their logarithm, softened.
-        return np.asarray(np.arcsinh(votes / 0.15))
+        return self._folded(rows)
+
+    @cached_property
+    def _folded(self) -> FoldedCommittee:
+        return FoldedCommittee(self.members)
 
 
 Machine = Affine | ClassNumber | PairwiseSVM | Committee
@@ -111,7 +110,7 @@ class SpectralRanker(Struct, frozen=True):
     gauge: Gauge
 
     def look(self, reflectance: Floats) -> tuple[Floats, Floats]:
-        return self.machine(reflectance), self.gauge.novelty(_roots(reflectance @ self.bands))
+        return self.machine(reflectance), self.gauge.novelty(_roots(reflectance.dot(self.bands)))
 
 
 def spectral_ranker(machine: Machine, reflectance: Floats, labels: Ints) -> SpectralRanker:
@@ -126,21 +125,4 @@ def centre_rows(labels: Ints) -> Ints:
 
 
 def _roots(reflectance: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.maximum(reflectance, 0)))
-
-
-def onto_sphere(points: Floats) -> Floats:
-    """Far from the centre only direction counts, so a stronger shade stays near its variety."""
-    lifted = np.ones((len(points), points.shape[1] + 1))
-    lifted[:, :-1] = points
-    lifted /= np.sqrt(np.vecdot(lifted, lifted))[:, None]
-    return lifted
-
-
-def closeness(points: Floats, centres: Floats, width: float) -> Floats:
-    """1 / (1 + distance / width) on the unit sphere. A rounded peak keeps rounding errors small."""
-    values: Floats = (points * (-2 / width**2)) @ centres.T
-    values += (2 + 1e-9) / width**2
-    np.sqrt(values, out=values)
-    values += 1
-    return np.reciprocal(values, out=values)
+    return np.asarray(np.sqrt(np.maximum(reflectance, 0.0)))

@@ -11,8 +11,9 @@ from scipy.linalg import solve
 
 from slabtrace_models.arrays import Floats, Ints, squared_distances
 from slabtrace_models.novelty import class_means, whitening
-from slabtrace_models.spectra.machines import Affine, Member, centre_rows, closeness, onto_sphere
-from slabtrace_models.spectra.views import Views, band_filter
+from slabtrace_models.spectra.folded import ROUNDING
+from slabtrace_models.spectra.machines import Affine, Member, centre_rows
+from slabtrace_models.spectra.views import band_filter, view_features
 
 # The kernel is one half at this many median distances.
 WIDTH = 3.0
@@ -53,7 +54,7 @@ RECIPES = (
 
 def fit_member(recipe: Recipe, X: Floats, labels: Ints, specimens: Ints) -> Member:
     bands = band_filter(X.shape[1], recipe.part, recipe.blur)
-    features = Views(X @ bands).joined(recipe.views)
+    features = view_features(X @ bands, recipe.views)
     embed = _embedding(recipe, features, labels, specimens)
     points = onto_sphere(embed(features))
     chosen = centre_rows(labels)
@@ -61,6 +62,23 @@ def fit_member(recipe: Recipe, X: Floats, labels: Ints, specimens: Ints) -> Memb
     width = WIDTH * _median_distance(centres[:: 1 + len(centres) // 200])
     vote = _ridge(closeness(points, centres, width), chosen, labels, recipe.ridge)
     return Member(bands, recipe.views, embed, centres, width, vote)
+
+
+def onto_sphere(points: Floats) -> Floats:
+    """Far from the centre only direction counts, so a stronger shade stays near its variety."""
+    lifted = np.ones((len(points), points.shape[1] + 1))
+    lifted[:, :-1] = points
+    lifted /= np.sqrt(np.vecdot(lifted, lifted))[:, None]
+    return lifted
+
+
+def closeness(points: Floats, centres: Floats, width: float) -> Floats:
+    """1 / (1 + distance / width) on the unit sphere."""
+    values: Floats = (points * (-2 / width**2)) @ centres.T
+    values += (2 + ROUNDING) / width**2
+    np.sqrt(values, out=values)
+    values += 1
+    return np.reciprocal(values, out=values)
 
 
 def _embedding(recipe: Recipe, features: Floats, labels: Ints, specimens: Ints) -> Affine:

@@ -1,7 +1,9 @@
-"""Fixed ways of looking at a spectrum that part its brightness from its shape."""
+"""Fixed ways of looking at a spectrum that part its brightness from its shape.
 
-from collections.abc import Callable, Iterable
-from functools import cache
+A view is linear in a few terms of the reading, so a fitted model can fold it into its matrices.
+"""
+
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
@@ -14,22 +16,69 @@ LEAST_SPREAD = 0.001
 MAX_BANDS = 48
 FEWEST_BANDS = 6
 
+# A term's name, and a linear function of that term.
+Piece = tuple[str, Callable[[Floats], Floats]]
 
-class Views:
-    """The views of a batch of readings [n, bands]. They share their intermediate steps.
 
-    Each ends in the mean log reflectance, scaled down so that it weighs like a few bands.
-    """
+def _slopes(rows: Floats) -> Floats:
+    return rows[..., 1:] - rows[..., :-1]
 
-    def __init__(self, reflectance: Floats) -> None:
-        self.reflectance = reflectance
-        self.logs = np.log(np.maximum(reflectance, 0) + LOG_OFFSET)
-        self.level = _mean(self.logs)
-        self.log_slopes = _slopes(self.logs)
-        self.spread = _spread(reflectance)
 
-    def joined(self, names: Iterable[str]) -> Floats:
-        return np.concatenate([column for name in names for column in VIEWS[name](self)], axis=1)
+def _level(divisor: float) -> Piece:
+    """The mean log reflectance, scaled down so that it weighs like a few bands."""
+    return "logs", lambda logs: logs.mean(axis=1, keepdims=True) / divisor
+
+
+VIEWS: dict[str, list[Piece]] = {
+    "colour": [("colour", np.asarray), _level(4)],
+    "log slopes": [("logs", _slopes), _level(20)],
+    "shape slopes": [("shape", lambda shape: _slopes(shape) / 3), _level(30)],
+    "slope pattern": [("pattern", lambda t: t / 5), ("strength", lambda t: t / 5), _level(5)],
+    "body slopes": [("body", lambda body: _slopes(body) / 2), _level(30)],
+}
+
+
+def pieces_of(views: Iterable[str]) -> list[Piece]:
+    return [piece for view in views for piece in VIEWS[view]]
+
+
+def view_features(reflectance: Floats, views: Iterable[str]) -> Floats:
+    """The views of readings [n, bands], side by side."""
+    pieces, bands = pieces_of(views), reflectance.shape[1]
+    found = terms(reflectance, dict(pieces), shares(bands, bands), shares(bands - 1, bands - 1))
+    return np.hstack([linear(found[term]) for term, linear in pieces])
+
+
+def shares(count: int, padded: int) -> Floats:
+    """The weights that average the first `count` values."""
+    return np.asarray((np.arange(padded) < count) / count)
+
+
+def terms(
+    reflectance: Floats, wanted: Collection[str], band_shares: Floats, slope_shares: Floats
+) -> dict[str, Floats]:
+    """At least the wanted terms. Bands run along the last axis, and padding repeats the last."""
+    logs = np.log(np.maximum(reflectance, 0.0) + LOG_OFFSET)
+    found = {"logs": logs}
+    if "colour" in wanted:
+        found["colour"] = np.exp(logs - np.vecdot(logs, band_shares)[..., None])
+    if "shape" in wanted or "body" in wanted:
+        found["shape"] = shape = reflectance / _spread(reflectance, band_shares)
+    if "body" in wanted:
+        # Above the darkest band, which is mostly the gloss that the surface adds to every band.
+        found["body"] = np.log(shape - (shape.min(axis=-1, keepdims=True) - 0.3))
+    if "pattern" in wanted:
+        # Where the slopes are, apart from how strong: more of a pigment keeps its pattern.
+        slopes = _slopes(logs)
+        strength = _spread(slopes, slope_shares)
+        found["pattern"], found["strength"] = slopes / strength, np.log(strength)
+    return found
+
+
+def _spread(rows: Floats, weights: Floats) -> Floats:
+    centred = rows - np.vecdot(rows, weights)[..., None]
+    spread: Floats = np.sqrt(np.vecdot(centred * centred, weights)) + LEAST_SPREAD
+    return spread[..., None]
 
 
 def band_filter(bands: int, part: tuple[float, float], blur: float) -> Floats:
@@ -45,43 +94,3 @@ def band_filter(bands: int, part: tuple[float, float], blur: float) -> Floats:
     weights = np.exp(-2 * (offsets * count / (end - first)) ** 2)
     weights[weights < 1e-9] = 0  # Subnormal numbers would slow every product.
     return np.asarray(weights / weights.sum(axis=0))
-
-
-def _mean(rows: Floats) -> Floats:
-    """On one reading `mean` and `std` would spend most of their time on their arguments."""
-    return np.asarray(rows.dot(_shares(rows.shape[1])))
-
-
-def _spread(rows: Floats) -> Floats:
-    centred = rows - _mean(rows)
-    return np.sqrt(_mean(centred * centred)) + LEAST_SPREAD
-
-
-@cache
-def _shares(bands: int) -> Floats:
-    return np.full((bands, 1), 1 / bands)
-
-
-def _slopes(rows: Floats) -> Floats:
-    return rows[:, 1:] - rows[:, :-1]
-
-
-def _slope_pattern(views: Views) -> list[Floats]:
-    """Where the slopes are, apart from how strong: more of a pigment keeps its pattern."""
-    strength = _spread(views.log_slopes)
-    return [views.log_slopes / (5 * strength), np.log(strength) / 5, views.level / 5]
-
-
-def _body_slopes(views: Views) -> list[Floats]:
-    """Above the darkest band, which is mostly the gloss that the surface adds to every band."""
-    body = views.reflectance - views.reflectance.min(axis=1, keepdims=True)
-    return [_slopes(np.log(body / views.spread + 0.3)) / 2, views.level / 30]
-
-
-VIEWS: dict[str, Callable[[Views], list[Floats]]] = {
-    "colour": lambda v: [np.exp(v.logs - v.level), v.level / 4],
-    "log slopes": lambda v: [v.log_slopes, v.level / 20],
-    "shape slopes": lambda v: [_slopes(v.reflectance) / (3 * v.spread), v.level / 30],
-    "slope pattern": _slope_pattern,
-    "body slopes": _body_slopes,
-}

@@ -9,8 +9,9 @@ from slabtrace_models.spectra.auto import KernelCommittee, choose_committee
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.machines import MAX_CENTRES
 from slabtrace_models.spectra.paper import FunctionalLinearRegression, FunctionalSVM, embedding
-from slabtrace_models.spectra.recipes import RECIPES
+from slabtrace_models.spectra.recipes import RECIPES, closeness, onto_sphere
 from slabtrace_models.spectra.smoothing import BasisSmoother
+from slabtrace_models.spectra.views import view_features
 from tests.support import quarry
 
 X, Y, GROUPS = quarry.table(quarry.examples())
@@ -94,6 +95,18 @@ def test_auto_works_on_any_number_of_bands(bands):
 
     far = np.isin(TRUTH, ["Clay", "Dune"])
     assert chosen(resampled(X), Y, GROUPS).score(resampled(NEW[far]), TRUTH[far]) == 1
+
+
+@pytest.mark.parametrize("recipes", [RECIPES, *([recipe] for recipe in RECIPES)])
+def test_the_folded_committee_scores_as_its_members_were_fitted(recipes):
+    def vote(member):
+        points = onto_sphere(member.embed(view_features(NEW @ member.bands, member.views)))
+        return member.vote(closeness(points, member.centres, member.width))
+
+    committee = KernelCommittee(recipes).fit(X, Y, GROUPS).machine_
+    expected = np.arcsinh(np.mean(list(map(vote, committee.members)), axis=0) / 0.15)
+    np.testing.assert_allclose(committee(NEW), expected, atol=1e-8)
+    np.testing.assert_allclose(committee(NEW[:1]), expected[:1], atol=1e-8)
 
 
 def test_auto_keeps_a_bounded_number_of_readings():
