@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import isfinite
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +18,7 @@ from slabtrace_models.conditions import find_condition
 from slabtrace_models.evidence import Scale
 from slabtrace_models.heads import ImageRanker
 from slabtrace_models.samples import Curve, Example, Picture
-from slabtrace_models.spectra.grid import Grid, onto
+from slabtrace_models.spectra.grid import Grid, Usual, onto
 from slabtrace_models.spectra.machines import SpectralRanker
 
 if TYPE_CHECKING:
@@ -35,6 +36,7 @@ class SpectraPart(Struct, frozen=True):
     scale: Scale
     probes: Floats
     wavelengths_nm: Grid
+    usual: Usual | None = None
 
 
 class FramesPart(Struct, frozen=True):
@@ -76,7 +78,7 @@ class Model:
         scores = []
         for start in range(0, len(curves), BATCH):
             batch = curves[start : start + BATCH]
-            reflectance, refused = onto(part.wavelengths_nm, batch)
+            reflectance, refused = onto(part.wavelengths_nm, batch, part.usual)
             states = [(curve.finish, curve.wet, curve.specular) for curve in batch]
             known = {state: _tag(kind, *state) for state in set(states)}
             tags = [refused.get(row) or known[state] for row, state in enumerate(states)]
@@ -114,13 +116,14 @@ class Model:
         self, part: SpectraPart | FramesPart, features: Floats, tags: list[int | str]
     ) -> list[Score]:
         """`tags` holds, for each row, its evidence tag or the reason for no score."""
-        finite = np.asarray(np.isfinite(features).all(axis=1))
-        if not finite.all():
+        if not isfinite(np.vdot(features, features)):
+            finite = np.asarray(np.isfinite(features).all(axis=1))
             features = np.where(finite[:, None], features, 0)
             reason = "the measurement holds a value that is not a finite number"
             tags = [tag if sound else reason for tag, sound in zip(tags, finite, strict=True)]
         rows = part.scale.evidence(*part.ranker.look(features))
-        rows[:, -1] = [0 if isinstance(tag, str) else tag for tag in tags]
+        if any(tags):
+            rows[:, -1] = [0 if isinstance(tag, str) else tag for tag in tags]
         version = self.version
         return [
             Score(version, unscored=tag) if isinstance(tag, str) else Score(version, data)

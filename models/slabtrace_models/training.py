@@ -17,6 +17,7 @@ from slabtrace_models.lessons import FramesLesson, Progress, SpectraLesson, one_
 from slabtrace_models.model import Doubt, FramesPart, Model, SpectraPart
 from slabtrace_models.modelfile import versioned
 from slabtrace_models.samples import Curve, Example, Picture
+from slabtrace_models.spectra.grid import fit_usual
 from slabtrace_models.spectra.methods import METHODS
 
 AnyLesson = SpectraLesson | FramesLesson
@@ -56,7 +57,8 @@ def train(
         rows, labels = done.rows, lesson.labels[done.rows]
         probes = lesson.features[rows[np.linspace(0, len(rows) - 1, PROBES).astype(int)]]
         if isinstance(lesson, SpectraLesson):
-            spectra = SpectraPart(lesson.fit(rows, labels), done.scale, probes, lesson.grid)
+            usual = fit_usual(lesson.features[rows])
+            spectra = SpectraPart(lesson.fit(rows, labels), done.scale, probes, lesson.grid, usual)
         else:
             extractor = lesson.image_method.extractor
             frames = FramesPart(lesson.fit(rows, labels), done.scale, probes, extractor)

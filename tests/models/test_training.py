@@ -49,6 +49,21 @@ def test_a_reading_that_cannot_be_scored_says_why_and_spoils_no_other():
     assert scores[3:] == quarry.model().score_curves([good])
 
 
+def test_a_reading_on_a_coarser_grid_is_named_by_detail_that_interpolation_would_blur():
+    nm, rng = np.arange(400.0, 701, 10), np.random.default_rng(0)
+
+    def stone(sign):
+        ripple = 0.02 * np.sin(nm / 7) + sign * 0.002 * np.sin(nm / 8)
+        return rng.normal(1, 0.05) * (0.4 + ripple) + rng.normal(0, 1e-4, len(nm))
+
+    kinds = {"A": -1, "B": 0, "C": 1}
+    model = train(
+        [Example(Curve(nm, stone(kinds[name])), name) for name in kinds for _ in range(20)]
+    )
+    for name, sign in kinds.items():
+        assert quarry.verdict(model, [Curve(nm[::2], stone(sign)[::2])]).variety == name
+
+
 def test_training_twice_gives_one_version():
     assert len({train(quarry.examples(FAR_APART, range(3))).version for _ in range(2)}) == 1
 

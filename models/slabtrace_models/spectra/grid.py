@@ -1,10 +1,11 @@
 """Moving readings from one wavelength grid to another, without ever extrapolating."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
+from msgspec import Struct
 
 from slabtrace.errors import BadInput
 from slabtrace_models.arrays import Floats, Ints
@@ -16,6 +17,32 @@ Grid = tuple[float, ...]
 TOLERANCE_NM = 0.5
 # Abridged instruments read every 20 nm. A wider gap is bridged only where the model has one too.
 MAX_GAP_NM = 20.0
+# On a finer grid than this, interpolation is as good.
+MAX_MENDED_BANDS = 128
+# The variance of a smooth departure from all training spectra, so that a strange stone stays so.
+FREEDOM = 1e-5
+
+
+class Usual(Struct, frozen=True, dict=True):
+    """The training spectra's mean and covariance.
+
+    A model may rest on detail that interpolation blurs. So between a reading's bands it takes
+    the likeliest curve: the mean of this Gaussian, given what was measured.
+    """
+
+    mean: Floats
+    covariance: Floats
+
+    @cached_property
+    def mending(self) -> Callable[[Grid, Grid], tuple[Floats, Floats] | None]:
+        """The matrix and offset for interpolated readings; None where every band was measured."""
+        return lru_cache(maxsize=16)(partial(_mending, self.mean, self.covariance))
+
+
+def fit_usual(reflectance: Floats) -> Usual | None:
+    if reflectance.shape[1] > MAX_MENDED_BANDS:
+        return None
+    return Usual(reflectance.mean(axis=0), np.cov(reflectance, rowvar=False))
 
 
 def grid_of(curve: Curve) -> Grid:
@@ -35,8 +62,12 @@ def common_grid(curves: Sequence[Curve]) -> Grid:
     return shared
 
 
-def onto(target: Grid, curves: Sequence[Curve]) -> tuple[Floats, dict[int, str]]:
+def onto(
+    target: Grid, curves: Sequence[Curve], usual: Usual | None = None
+) -> tuple[Floats, dict[int, str]]:
     """Reflectance [curves, bands], and the reason for each row that is left at zero."""
+    if len(curves) == 1 and grid_of(curves[0]) == target:
+        return np.array(curves[0].reflectance, dtype=float, ndmin=2), {}
     rows_by_grid: defaultdict[Grid, list[int]] = defaultdict(list)
     for row, curve in enumerate(curves):
         rows_by_grid[grid_of(curve)].append(row)
@@ -50,6 +81,8 @@ def onto(target: Grid, curves: Sequence[Curve]) -> tuple[Floats, dict[int, str]]
         values = np.array([curves[row].reflectance for row in rows], dtype=float)
         if plan is not None:
             values = np.einsum("nbk,bk->nb", values[:, plan[0]], plan[1])
+            if usual and (mending := usual.mending(grid, target)):
+                values = values @ mending[0] + mending[1]
         if len(rows) == len(curves):
             return values, refused
         reflectance[rows] = values
@@ -72,10 +105,41 @@ def _resampling(source: Grid, target: Grid) -> tuple[Ints, Floats] | str:
     if too_wide.any():
         band = above[too_wide.argmax()]
         return f"the reading has no band between {have[band - 1]:g} and {have[band]:g} nm"
-    points = min(4, len(have))
-    bands = (above - 2).clip(0, len(have) - points)[:, None] + np.arange(points)
+    return _interpolation(have, want, 4)
+
+
+def _interpolation(have: Floats, want: Floats, points: int) -> tuple[Ints, Floats]:
+    points = min(points, len(have))
+    bands = (np.searchsorted(have, want) - points // 2).clip(0, len(have) - points)[
+        :, None
+    ] + np.arange(points)
     nodes, weights = have[bands], np.ones(bands.shape)
     for own in range(points):
         for other in set(range(points)) - {own}:
             weights[:, own] *= (want - nodes[:, other]) / (nodes[:, own] - nodes[:, other])
     return bands, weights
+
+
+def _matrix(have: Floats, want: Floats, points: int) -> Floats:
+    """Interpolation as a matrix [want, have]."""
+    matrix = np.zeros((len(want), len(have)))
+    np.put_along_axis(matrix, *_interpolation(have, want, points), axis=1)
+    return matrix
+
+
+def _mending(
+    mean: Floats, covariance: Floats, source: Grid, target: Grid
+) -> tuple[Floats, Floats] | None:
+    have, want = np.array(source), np.array(target)
+    if np.abs(have - want[:, None]).min(axis=1).max() <= TOLERANCE_NM:
+        return None
+    there, back = _matrix(want, have, 4), _matrix(have, want.clip(have[0], have[-1]), 4)
+    # A band off the model's grid tells of those on it only as well as cubic and linear agree.
+    slack = there - _matrix(want, have, 2)
+    doubt = np.vecdot(slack @ (covariance + np.outer(mean, mean)), slack)
+    apart = 5 * np.abs(want - want[:, None]) / (want[-1] - want[0])
+    prior = covariance + FREEDOM * (1 + apart) * np.exp(-apart)
+    trip = back @ there
+    seen = trip @ prior @ trip.T + (back * doubt) @ back.T + 1e-11 * np.eye(len(want))
+    matrix: Floats = np.linalg.solve(seen, trip @ prior)
+    return matrix, mean - trip @ mean @ matrix
