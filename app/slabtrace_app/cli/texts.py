@@ -27,6 +27,8 @@ def summary(slab: Record) -> str:
 
 def record(slab: Record) -> str:
     ranking = ", ".join(f"{rank.variety} {rank.probability:.1%}" for rank in slab.ranking)
+    if ranking and slab.status == "unknown":
+        ranking = f"nothing known; the nearest is {slab.measured}"
     return _table(
         {
             "ID": slab.id,

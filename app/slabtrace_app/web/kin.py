@@ -25,6 +25,11 @@ class Layout(NamedTuple):
     places: dict[str, Place]
 
 
+class Family(NamedTuple):
+    slab: Record
+    pieces: list[Record]
+
+
 def origin(slab: Record) -> str | None:
     return slab.same_as or slab.parent
 
@@ -50,6 +55,32 @@ def pictured(client: Client, slabs: Iterable[Record]) -> list[Record]:
             found[at] = replace(found[at], photo=parent.photo)
         wanted = {at: origin(parent) for at, parent in known.items() if not parent.photo}
     return found
+
+
+def families(slabs: Sequence[Record]) -> list[Family]:
+    """Pieces that only repeat the verdict of a stone in the list stand under it.
+
+    A decision on that stone reaches them, so a piece with a label of its own stands alone.
+    """
+    by_id = {slab.id: slab for slab in slabs}
+    found: dict[str, Family] = {}
+    for slab in slabs:
+        head, seen = slab, {slab.id}
+        while (up := by_id.get(origin(head) or "")) and up.id not in seen and _repeats(head, up):
+            head = up
+            seen.add(up.id)
+        family = found.setdefault(head.id, Family(head, []))
+        if head is not slab:
+            family.pieces.append(slab)
+    return list(found.values())
+
+
+def _repeats(piece: Record, stone: Record) -> bool:
+    return (
+        piece.source != "declared"
+        and (piece.status, piece.variety) == (stone.status, stone.variety)
+        and (piece.status != "mismatch" or piece.measured == stone.measured)
+    )
 
 
 def layout_of_pieces(store: FileStore, slab: Record, pieces: Sequence[Record]) -> Layout | None:

@@ -23,6 +23,12 @@ def names_like(client: Client, facet: Facet, text: str) -> dict[str, int]:
     return found
 
 
+def as_spelt_in_stock(client: Client, variety: str) -> str:
+    """Case and spacing never make a second variety."""
+    alike = [name for name in Stock(client).names("variety") if name_key(name) == name_key(variety)]
+    return alike[0] if alike and variety not in alike else variety
+
+
 def _plain(name: str) -> str:
     if (key := name_key(name)).isascii():
         return key

@@ -10,7 +10,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from slabtrace.records import Lab
+from slabtrace.records import Lab, Record
+from slabtrace.stock import Amount
 from slabtrace_models.colorimetry import srgb_hex
 
 _SPANS_S = (("d", 86_400), ("h", 3600), ("min", 60))
@@ -44,6 +45,18 @@ def error_percent(share: float) -> str:
     return f"{ceil(round(share * 1000, 6)) / 10:.1f}%"
 
 
+def area(amount: Amount) -> str:
+    """In m². Where pieces with no size are left out, it is a lower bound, so it is rounded down."""
+    if amount.unsized:
+        return f"≥ {floor(round(amount.area_m2 * 10, 6)) / 10:,.1f}"
+    return f"{amount.area_m2:,.1f}"
+
+
+def is_strange(slab: Record) -> bool:
+    """Whether it resembles no variety that the model knows, so that its ranking means little."""
+    return any(alert.kind == "unknown_stone" for alert in slab.alerts)
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -66,8 +79,10 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["url"] = url
+templates.tests["strange"] = is_strange
 templates.filters |= {
     "ago": ago,
+    "area": area,
     "colour": colour,
     "counted": counted,
     "error_percent": error_percent,

@@ -13,6 +13,7 @@ from slabtrace_app.demo.folder import is_simulated
 from slabtrace_app.web.accounts import Account, Accounts
 from slabtrace_app.web.backlog import Backlog
 from slabtrace_app.web.bell import Bell
+from slabtrace_app.web.disputes import Disputes
 from slabtrace_app.web.office import Office
 from slabtrace_app.web.roles import Role
 
@@ -29,6 +30,7 @@ class Site:
         self.store = FileStore(plant.store_url())
         self.accounts = Accounts(self.client.redis)
         self.backlog = Backlog(self.client)
+        self.disputes = Disputes(self.client)
         self.bell = Bell(self.client.redis)
         self.office = Office(plant)
         self.simulated = is_simulated(plant)

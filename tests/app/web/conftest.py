@@ -21,6 +21,7 @@ def _site(tmp_path_factory):
 def site(_site):
     _site.client.redis.flushall()
     _site.backlog.doubts()
+    _site.disputes.refresh()
     _site.plant.stages_file.unlink(missing_ok=True)
     return _site
 

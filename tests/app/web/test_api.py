@@ -46,7 +46,9 @@ def test_each_answer_fits_the_openapi_document(line, viewer):
             "content", {}
         )
         if "application/json" in content:
-            answer = viewer.get(path.replace("{id}", "S-1"), params={"q": "S", "slab": "S-1"})
+            needed = (p for p in methods["get"].get("parameters", []) if p["required"])
+            query = {p["name"]: "S-1" for p in needed if p["in"] == "query"}
+            answer = viewer.get(path.replace("{id}", "S-1"), params=query)
             assert answer.status_code == 200, path
             fits(document, content["application/json"]["schema"], answer.json())
             checked += bool(answer.json())
@@ -107,12 +109,20 @@ def test_odd_texts_work_in_urls_and_csv(empty_line, viewer):
         ("stock?by=colour", 400, "`by`"),
         ("stock/pieces?count=100000", 400, "`count`"),
         ("export?format=xml", 400, "jsonl"),
+        ("export?variety=Red", 400, "no parameter 'variety'"),
+        ("stock/pieces?container=C", 400, "variety, location, crate, start, count"),
     ],
 )
 def test_bad_requests_name_their_cause(viewer, path, status, cause):
     answer = viewer.get(f"/api/v1/{path}")
     assert answer.status_code == status
     assert cause in answer.json()["error"]
+
+
+def test_a_variety_filter_ignores_case_and_spacing(empty_line, viewer):
+    empty_line.send(message("label", 0, slab="S", variety="Rosa Porriño"))
+    found = viewer.get("/api/v1/stock/pieces", params={"variety": "rosa  PORRIÑO"}).json()
+    assert [slab["id"] for slab in found["slabs"]] == ["S"]
 
 
 def test_a_stored_photo_comes_as_a_jpeg_of_the_size_asked_for(site, viewer):

@@ -98,7 +98,7 @@ def test_a_subscriber_from_before_retention_is_told(site, empty_line, viewer):
     assert "retention" in answer.json()["error"]
 
 
-@pytest.mark.parametrize("position", ["yesterday", "1-2-3", "$"])
+@pytest.mark.parametrize("position", ["yesterday", "1-2-3", "$", "9999999999999-0"])
 def test_a_bad_position_is_refused(viewer, position):
     assert viewer.get(EVENTS, params={"after": position}).status_code == 400
 

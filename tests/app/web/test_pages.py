@@ -10,6 +10,7 @@ import segno
 from slabtrace import learning
 from slabtrace.learning import DoubtedLabel, Marks, ModelNote, Retraining
 from slabtrace.messages import Status
+from slabtrace_app.cli import texts
 from slabtrace_app.web.rendering import error_percent, percent
 from slabtrace_stream import activation
 from tests.app.web.serving import other_model
@@ -157,3 +158,52 @@ def test_a_mismatch_is_shown_beside_confirmed_pieces_of_both_varieties(line, vie
 
 def test_the_live_models_varieties_are_offered_though_none_is_in_stock(line, operator):
     assert '<option value="Green">' in operator.get("/review").text
+
+
+def test_an_unknown_stone_gets_no_percentages(line, viewer):
+    line.send(reading("S", "Stranger", 0))
+    assert line["S"].status == "unknown"
+
+    for path in ("/review", "/slab?id=S"):
+        assert "The nearest, but no match" in words(viewer.get(path))
+        assert 'class="ranking"' not in viewer.get(path).text
+    assert "%" not in texts.record(line["S"])
+
+
+def test_one_wrong_code_is_one_alert_and_one_case(line, viewer):
+    line.send(
+        *(message("label", 0, slab="S", variety="Grey"), reading("S", "Red", 1)),
+        message("cut", 2, slab="S", pieces=["P", "Q", "own"]),
+        *(reading("P", "Red", 3), message("label", 3, slab="own", variety="Grey")),
+        message("pack", 4, container="<C>", slabs=["P"]),
+        message("ship", 5, slab="Q"),
+    )
+
+    for path in ("/", "/alerts"):
+        assert viewer.get(path).text.count('class="row"') == 2
+        assert re.search("Also 2 pieces of it: Shipped; &lt;C&gt;", words(viewer.get(path)))
+    review = viewer.get("/review")
+    assert sorted(re.findall('class="case" aria-label="(.*)"', review.text)) == ["S", "own"]
+    assert "Its answer also settles P ." in words(review)
+
+
+def test_the_stock_says_how_much_of_a_variety_is_a_mismatch(site, line, viewer):
+    line.send(
+        *(message("label", 0, slab=slab, variety="Grey") for slab in ("S", "sound")),
+        *(reading("S", "Red", 1), message("cut", 2, slab="S", pieces=["P", "Q", "gone"])),
+        *(message("move", 3, slab="P", location="Bay"), message("ship", 3, slab="gone")),
+    )
+    site.disputes.refresh()
+
+    assert "Grey 3 pieces no size 2 mismatches among them" in words(viewer.get("/stock"))
+    assert "1 mismatch among them" in words(viewer.get("/stock?location=Bay"))
+
+
+def test_an_area_that_is_a_lower_bound_is_never_rounded_up(empty_line, viewer):
+    empty_line.send(message("label", 0, slab="S", variety="Grey", size_mm=[1000, 260, 20]))
+    assert "0.3 m² in stock" in words(viewer.get("/"))
+
+    empty_line.send(message("label", 0, slab="no size", variety="Grey"))
+
+    assert "≥ 0.2 m² in stock" in words(viewer.get("/"))
+    assert "2 pieces ≥ 0.2 m²" in words(viewer.get("/stock"))

@@ -18,7 +18,7 @@ from fastapi.responses import StreamingResponse
 from slabtrace import keys, streams
 from slabtrace.client import event_of
 from slabtrace.connection import LINK_ERRORS
-from slabtrace.errors import EventsExpired
+from slabtrace.errors import BadInput, EventsExpired
 from slabtrace.records import AnyEvent
 from slabtrace_app.web.api.schema import content
 from slabtrace_app.web.site import Here, Site
@@ -42,12 +42,21 @@ def events(
 ) -> StreamingResponse:
     """Every change from now on, or from an event ID. 410 if retention has taken any since."""
     position = last_event_id or after or site.client.last_event_id()
-    streams.read(site.client.redis, keys.EVENTS, position, count=1)
+    _check(site, position)
     return StreamingResponse(
         _follow(request, site, position),
         media_type="text/event-stream",
         headers={"x-accel-buffering": "no"},
     )
+
+
+def _check(site: Site, position: str) -> None:
+    """From an ID in the future, a subscriber would hear nothing and never know."""
+    redis = site.client.redis
+    now = ((redis.time()[0] + 1) * 1000, 0)
+    if streams.position(position) > max(now, streams.position(site.client.last_event_id())):
+        raise BadInput(f"no event has had the ID {position} yet: it lies in the future")
+    streams.read(redis, keys.EVENTS, position, count=1)
 
 
 async def _follow(request: Request, site: Site, position: str) -> AsyncIterator[bytes]:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 from fastapi import Depends, Query, Request, Response
+from fastapi.dependencies.models import Dependant
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
@@ -38,6 +39,18 @@ def gives(type_: Any, *, takes: Any = None, later: bool = False) -> dict[str, An
 
 def answer(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
+
+
+async def no_stray_parameters(request: Request) -> None:
+    """A misspelt filter would otherwise give everything, and look like an answer."""
+    known = _parameters(request.scope["route"].dependant)
+    if stray := next((name for name in request.query_params if name not in known), None):
+        raise BadInput(f"there is no parameter {stray!r:.40} here; there are {', '.join(known)}")
+
+
+def _parameters(dependant: Dependant) -> list[str]:
+    nested = (name for each in dependant.dependencies for name in _parameters(each))
+    return [*nested, *(parameter.alias for parameter in dependant.query_params)]
 
 
 def body(type_: type[T]) -> Any:

@@ -10,18 +10,19 @@ from slabtrace.errors import BadInput
 from slabtrace.indexing import Facet
 from slabtrace.stock import Filter, Groups, Pieces, Stock
 from slabtrace_app.exports import FORMATS
-from slabtrace_app.web import shades
-from slabtrace_app.web.api.schema import Count, Start, Text, answer, gives
+from slabtrace_app.web import lookup, shades
+from slabtrace_app.web.api.schema import Count, Start, Text, answer, gives, no_stray_parameters
 from slabtrace_app.web.site import Here
 
-router = APIRouter(tags=["Stock"])
+router = APIRouter(tags=["Stock"], dependencies=[Depends(no_stray_parameters)])
 
 _Name = Annotated[str | None, Query(description="Only this one; empty for pieces that have none")]
 
 
-async def _filter(
-    variety: _Name = None, location: _Name = None, crate: str | None = None
+def _filter(
+    site: Here, variety: _Name = None, location: _Name = None, crate: str | None = None
 ) -> Filter:
+    variety = variety and lookup.as_spelt_in_stock(site.client, variety)
     return Filter(variety=variety, location=location, crate=crate)
 
 

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from slabtrace import floor
 from slabtrace.stock import Stock
+from slabtrace_app.servers.state import OFFICE
 from slabtrace_app.web import kin
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.rendering import page
@@ -13,24 +14,28 @@ router = APIRouter()
 
 _ROWS = 48
 _AT_A_STAGE = 4
-_ALERTS = 3
+_ALERTS, _ALERTS_READ = 3, 24
 
 
 @router.get("/")
 def line(request: Request, site: Here) -> Response:
     client, stations = site.client, site.plant.stages()
     stages = floor.stages(client, stations.values(), _AT_A_STAGE)
-    alerts = floor.alerts(client, count=_ALERTS)
-    alerts.slabs = kin.pictured(client, alerts.slabs)
+    health = client.health()
+    # The office is this dashboard and `send`, and has no health to report.
+    health.stations = [each for each in health.stations if each.name != OFFICE]
+    alerts = floor.alerts(client, count=_ALERTS_READ)
+    alerts.containers = alerts.containers[:_ALERTS]
     for each in stages:
         each.latest = kin.pictured(client, each.latest)
     return page(
         request,
         "line.html",
-        health=client.health(),
+        health=health,
         stations=stations,
         stages=stages,
         alerts=alerts,
+        families=kin.families(kin.pictured(client, alerts.slabs))[:_ALERTS],
         drifts=client.drifts(),
         stock=Stock(client).amount(),
     )
@@ -46,8 +51,8 @@ def stage(request: Request, site: Here, name: Text, start: Start = 0) -> Respons
 @router.get("/alerts")
 def alerts(request: Request, site: Here, start: Start = 0) -> Response:
     found = floor.alerts(site.client, start, _ROWS)
-    found.slabs = kin.pictured(site.client, found.slabs)
-    return page(request, "alerts.html", alerts=found, start=start, count=_ROWS)
+    families = kin.families(kin.pictured(site.client, found.slabs))
+    return page(request, "alerts.html", alerts=found, families=families, start=start, count=_ROWS)
 
 
 @router.get("/rejected")

@@ -19,7 +19,7 @@ from slabtrace_stream.learning import lease
 
 router = APIRouter()
 
-_CASES = 12
+_CASES = 24
 _PREVIEW_SIDE = 900
 
 
@@ -31,12 +31,16 @@ def review(request: Request, site: Here, start: Start = 0) -> Response:
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
     dossiers = client.dossiers_of([slab.id for slab in slabs])
+    pictured, queued = kin.pictured(client, slabs), len(queue.slabs)
     rivals = [name for slab in slabs for name in (slab.variety, slab.measured)]
     rivals += [doubt.resembles for doubt in shown]
     return page(
         request,
         "review.html",
-        slabs=kin.pictured(client, slabs),
+        families=[
+            *kin.families(pictured[:queued]),
+            *(kin.Family(s, []) for s in pictured[queued:]),
+        ],
         doubts={doubt.slab: doubt for doubt in shown},
         suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
         references=samples.references(client, rivals),

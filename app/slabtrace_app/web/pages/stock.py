@@ -39,6 +39,7 @@ def stock(
         shown = asdict(found.by(by, start, count))
     if by == "variety":
         shown["faces"] = samples.faces(client, found, (group.name for group in shown["groups"]))
+        shown["disputed"] = site.disputes.by_variety(within)
     menus = {
         facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, most))
         for facet, most in _IN_A_MENU.items()

@@ -1,0 +1,44 @@
+"""The pieces that the stock counts under a variety which their measurements rule out."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from slabtrace import floor, indexing
+from slabtrace.client import Client
+from slabtrace.records import Record
+from slabtrace.stock import Filter
+
+_BATCH = 500
+# It reads every open alert, so a long list is read the more seldom.
+_REST_FOR_WORK = 100
+
+
+class Disputes:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._places: Counter[tuple[str, str, str | None]] = Counter()
+        self._due = 0.0
+
+    def by_variety(self, within: Filter) -> Counter[str]:
+        if time.monotonic() >= self._due:
+            self.refresh()
+        found: Counter[str] = Counter()
+        for (variety, location, crate), pieces in self._places.items():
+            if within.location in (None, location) and within.crate in (None, crate):
+                found[variety] += pieces
+        return found
+
+    def refresh(self) -> None:
+        started = time.thread_time()
+        self._places = Counter(
+            (slab.variety or "", slab.location or "", slab.container)
+            for slab in self._alerted()
+            if slab.is_stock and slab.status == "mismatch"
+        )
+        self._due = time.monotonic() + (time.thread_time() - started) * _REST_FOR_WORK
+
+    def _alerted(self) -> Iterator[Record]:
+        ids = floor.texts(self._client.redis.zrange(indexing.SLAB_ALERTS, 0, -1))
+        for start in range(0, len(ids), _BATCH):
+            yield from self._client.records_of(ids[start : start + _BATCH])
