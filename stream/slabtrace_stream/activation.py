@@ -10,7 +10,7 @@ import msgspec
 from slabtrace import keys
 from slabtrace.connection import Redis
 from slabtrace.errors import NotFound, SlabtraceError, Unavailable
-from slabtrace.learning import MODEL_NOTES, ModelNote
+from slabtrace.learning import LEARNING, MODEL_NOTES, ModelNote
 from slabtrace.records import ModelChanged
 from slabtrace.store import FileStore
 from slabtrace_models import modelfile
@@ -95,6 +95,12 @@ def live_version(redis: Redis) -> str | None:
     return version.decode() if version else None
 
 
+def _make_retraining_due(redis: Redis, refused: str) -> None:
+    """Once for each model, so that a plant recovers by itself from an upgrade or a bad disk."""
+    if redis.hsetnx(LEARNING, f"refused {refused}", 1):
+        redis.hdel(LEARNING, "attempt")
+
+
 class LiveModel:
     """The live model, loaded once. Where a new one cannot be loaded, the running one stays."""
 
@@ -113,6 +119,7 @@ class LiveModel:
             except SlabtraceError as error:
                 _log.error("Refused model %s: %s", version, error)
                 self._refused[version] = time.time() + _RETRY_S
+                _make_retraining_due(self._redis, version)
         return self._model
 
     def _version(self) -> str | None:

@@ -83,10 +83,11 @@ def keep(
     redis: Redis, store: FileStore, model: Model, pedigree: Pedigree, outcome: Retraining
 ) -> None:
     """Keeps a candidate, so that it can be promoted, or chosen by a person."""
+    note = ModelNote(added=outcome.time, origin="trained", retraining=outcome)
     if not redis.hexists(MODEL_NOTES, model.version):
-        name = store.put(msgspec.msgpack.encode(replace(pedigree, model=model.version)))
-        note = ModelNote(added=outcome.time, origin="trained", retraining=outcome, pedigree=name)
-        activation.register(redis, store, modelfile.dumps(model), note)
+        note.pedigree = store.put(msgspec.msgpack.encode(replace(pedigree, model=model.version)))
+    # A version that is already kept is written again too, which mends a damaged file.
+    activation.register(redis, store, modelfile.dumps(model), note)
 
 
 def note_promotion(redis: Redis, outcome: Retraining) -> None:

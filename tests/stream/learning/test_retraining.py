@@ -12,6 +12,7 @@ from slabtrace_stream import activation
 from slabtrace_stream.learning import archive, sample
 from slabtrace_stream.learning.lease import is_training, sole_trainer
 from slabtrace_stream.learning.retraining import retrain
+from slabtrace_stream.learning.schedule import due_now
 from slabtrace_stream.learning.shelves import learnable, read_shelves
 from slabtrace_stream.retention import trim_streams
 from tests.support.line import GRID, message, model_file, reading, reflectance
@@ -181,6 +182,17 @@ def test_damaged_model_is_refused_and_the_running_one_stays(line, tmp_path):
         activation.use(line.redis, line.store, "nonsense")
     line.send(reading("piece", "Red", 1))
     assert (live(line), line["piece"].model) == (running, running)
+
+
+def test_live_model_that_no_longer_loads_is_trained_again(taught, tmp_path):
+    version = live(taught)
+    (file,) = Path(tmp_path).rglob(taught.redis.hget(keys.MODEL_FILES, version).decode())
+    file.write_bytes(b"lost")
+    assert not due_now(taught.redis)
+    assert activation.LiveModel(taught.redis, taught.store).get(version) is None
+    assert due_now(taught.redis)
+    retrained(taught)
+    assert activation.LiveModel(taught.redis, taught.store).get(live(taught))
 
 
 def test_one_reading_on_a_short_grid_does_not_narrow_the_model(empty_line):
