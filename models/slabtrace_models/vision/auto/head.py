@@ -95,8 +95,22 @@ class Discriminant(ClassifierMixin, BaseEstimator):
         for rows in (chosen, np.setdiff1d(np.arange(len(points)), chosen)):
             deviations[rows] = _new_deviation(factor, within[rows], counts[labels[rows]])
         excess = np.bincount(labels, deviations) / counts**2
-        scale = lengths.mean() + 1e-9
-        return directions / scale, (-centre @ directions - (lengths - excess) / 2) / scale
+        gains, offsets = _by_distance_and_angle(lengths, excess)
+        return directions * gains, offsets - centre @ directions * gains
+
+
+def _by_distance_and_angle(lengths: Array, excess: Array) -> tuple[Array, Array]:
+    """Gains and offsets that turn products with the varieties' means into scores of about 1.
+
+    `lengths` are the means' squared distances from their centre, `excess` of which is noise.
+    By distance alone, an odd photo falls to the varieties near the centre. So the score is the
+    mean of that one and of a score by angle, in which all varieties lie equally far out.
+    """
+    true = np.maximum(lengths - excess, 0.1 * lengths) + 1e-9
+    stretch = np.sqrt(true.mean() / true)
+    noise_in_centre = (excess - excess.mean()) / len(excess)
+    scale = 2 * (lengths.mean() + 1e-9)
+    return (1 + stretch) / scale, (stretch * noise_in_centre - (lengths - excess) / 2) / scale
 
 
 def _new_deviation(factor: Any, within: Array, counts: Array) -> float:
