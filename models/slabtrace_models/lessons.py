@@ -162,8 +162,17 @@ def _one_specular_mode(examples: Sequence[Example]) -> tuple[str | None, list[Ex
     counts = Counter(filter(None, modes))
     mode = max(sorted(counts, reverse=True), key=counts.__getitem__, default=None)
     kept = [example for example, own in zip(examples, modes, strict=True) if own in (mode, None)]
-    note = (
-        f"SCI and SCE cannot be mixed, so the model is for {mode}, and "
-        f"{len(examples) - len(kept)} readings in the other mode are left out."
-    )
-    return mode, kept, [note] * (len(counts) > 1)
+    notes = []
+    if len(counts) > 1:
+        notes.append(
+            f"SCI and SCE cannot be mixed, so the model is for {mode}, and "
+            f"{len(examples) - len(kept)} readings in the other mode are left out."
+        )
+    if lost := {example.variety for example in examples} - {example.variety for example in kept}:
+        notes.append(f"The model does not know {some(sorted(lost))}: measure them in {mode}.")
+    if mode and None in modes:
+        notes.append(
+            f"{modes.count(None)} readings state neither SCI nor SCE, and are taken for {mode} "
+            "like the rest. If they are not, say so in a `specular` column."
+        )
+    return mode, kept, notes

@@ -112,6 +112,14 @@ def test_sci_and_sce_are_not_mixed():
     assert (card.spectra.specular, card.spectra.examples) == ("SCI", len(sci))
 
 
+def test_a_variety_lost_with_its_mode_and_readings_of_no_stated_mode_are_reported():
+    sci = quarry.examples(FAR_APART, range(3), specular="SCI")
+    sce = quarry.examples(["Birch"], range(3), specular="SCE")
+    advice = " ".join(train(sci + sce + quarry.examples(["Clay"], [7])).card.advice)
+    assert "does not know Birch: measure them in SCI" in advice
+    assert "4 readings state neither SCI nor SCE, and are taken for SCI" in advice
+
+
 def test_copies_of_one_reading_a_variety_train_without_claims():
     model = train(quarry.examples(FAR_APART, range(1), count=1) * 5)
     assert quarry.verdict(model, quarry.readings("Dune", 0, 1)).best == "Dune"

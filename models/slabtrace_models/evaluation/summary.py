@@ -1,5 +1,6 @@
 """An evaluation's figures, for a program and for a terminal."""
 
+from collections import Counter
 from typing import Any
 
 from msgspec.structs import asdict
@@ -24,6 +25,10 @@ def summarise(evaluation: Evaluation) -> tuple[dict[str, Any], str]:
     result = {"method": evaluation.method, "protocol": evaluation.protocol.name}
     lines = [f"Method {evaluation.method}; {evaluation.protocol.description}"]
     lines += [_line(name, scores) for name, scores in ({"measurements": whole} | parts).items()]
+    unscored = Counter(
+        reason for t in evaluation.trials if not t.verdict.ranking for reason in t.verdict.reasons
+    )
+    lines += [f"{count:>6} count as wrong: {reason}" for reason, count in unscored.most_common(3)]
     return result | asdict(whole) | parts, "\n".join(lines)
 
 

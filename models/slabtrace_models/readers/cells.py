@@ -21,6 +21,14 @@ _WAVELENGTH = re.compile(
 _HUNDREDS = re.compile(r"(?<![\d.,])\d{3}|[eE]\+?0*[23]")
 _SHORTEST_NM, _LONGEST_NM = 180, 9999
 _SPECULAR = re.compile(r"\bSC[IE]\b", re.IGNORECASE)
+_SPELT_MODES = {
+    word: mode
+    for mode, words in {
+        "SCI": "i in inc incl include included spin",
+        "SCE": "e ex exc excl exclude excluded spex",
+    }.items()
+    for word in words.split()
+}
 _WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["dry", "no", "n", "false", "0", ""], False
 )
@@ -61,6 +69,11 @@ def specular(words: str) -> str | None:
     """SCI or SCE, where the words name just one of them."""
     modes = {mode.upper() for mode in _SPECULAR.findall(words)}
     return modes.pop() if len(modes) == 1 else None
+
+
+def specular_column(cell: str) -> str | None:
+    """Under its own heading the mode may be spelt out."""
+    return specular(cell) or _SPELT_MODES.get(heading(cell).removeprefix("specular"))
 
 
 def wavelength_nm(cell: str) -> float | None:

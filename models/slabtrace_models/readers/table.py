@@ -119,7 +119,7 @@ def _spectrum_in_row(header: Header, row: Row, bands: Bands, n: int) -> Found:
         name=cells.text(*field("name")) or specimen or label or _first_words(header, row, n),
         wavelengths_nm=[nm for nm, _ in bands],
         reflectance=values,
-        specular=cells.specular(field("specular")[0]) or cells.specular(" ".join(modes)),
+        specular=cells.specular_column(field("specular")[0]) or cells.specular(" ".join(modes)),
         label=label,
         specimen=specimen,
         finish=finish and name_key(finish),
@@ -156,6 +156,13 @@ def _spectra_in_columns(head: Row, body: Sequence[Row], nm_column: int) -> Itera
             raise BadInput(f"{header.locate(row, nm_column)}: {row.at(nm_column)!r:.40} {fault}")
     if len(bands) > limits.MAX_BANDS:
         raise BadInput(f"the table has {len(bands)} bands; the limit is {limits.MAX_BANDS}")
+    for column in range(nm_column):
+        values = [cells.number(row.at(column)) for row in body]
+        if None not in values and any(value % 1 for value in values if value):
+            raise BadInput(
+                f"{header.locate(head, column)}: spectra go to the right of the wavelengths; "
+                "move the column or remove it"
+            )
     for column in range(nm_column + 1, len(head.cells)):
         if any(row.at(column).strip() for row in body):
             yield _spectrum_in_column(header, dict(sorted(bands.items())), column)

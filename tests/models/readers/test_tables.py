@@ -78,6 +78,23 @@ def test_other_numbers_may_stand_beside_the_bands(title):
     assert read(lines(rows))[0].reflectance == ROSE
 
 
+@pytest.mark.parametrize(
+    "words", [("included", "Excluded"), ("SPIN", "SPEX"), ("Specular included", "excl.")]
+)
+def test_the_specular_mode_may_be_spelt_out(words):
+    rows = [["Specular", *GRID], *([word, *ROSE] for word in words)]
+    assert [spectrum.specular for spectrum in read(lines(rows))] == ["SCI", "SCE"]
+
+
+def test_left_of_the_wavelengths_may_stand_row_numbers_but_no_spectrum():
+    def with_first(column):
+        return read(lines([["A", "nm", "B"], *zip(column, GRID, BLACK, strict=True)]))
+
+    assert [spectrum.name for spectrum in with_first(range(len(GRID)))] == ["B"]
+    with pytest.raises(BadInput, match="column A 'A': spectra go to the right"):
+        with_first(ROSE)
+
+
 def test_numbered_rows_need_no_heading():
     assert read(lines([["", *GRID], [0, *ROSE], [1, *BLACK]]))[1].reflectance == BLACK
 
