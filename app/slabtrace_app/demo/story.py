@@ -44,11 +44,12 @@ def closing_lines(total: Tally) -> str:
         f"{total.in_place} recorded in the right crate and yard, or as shipped",
         "Variety": f"{pieces.right} right, {pieces.wrong} wrong, "
         f"{pieces.held} held as a mismatch, {pieces.unnamed} not named",
+        "New variety": f"{new.count} of the pieces are of a variety that the model never saw: "
+        f"{new.unnamed} rightly not named",
         "Unmarked": f"{unmarked.right} of {unmarked.count} traced to their slab, "
         f"{unmarked.wrong} to a wrong one",
         "Wrong codes": f"{total.wrong_codes.flagged} of {total.wrong_codes.count} flagged",
         "Right codes": f"{total.right_codes.flagged} of {total.right_codes.count} flagged",
-        "New variety": f"{new.unnamed} of its {new.count} pieces rightly not named",
     }
     heading = "\nThe records against the simulator's truth (simulated stone, not real):"
     return "\n".join([heading, *(f"  {name:<12} {text}" for name, text in rows.items())])
