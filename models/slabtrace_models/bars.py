@@ -25,6 +25,8 @@ CONFUSED_SHARE = 0.02
 BESIDE_WITHHELD = 0.9
 # The share of known stone that may be refused a name for looking strange.
 MAX_ATYPICAL = 0.15
+# From so many specimens on, the calibrated probabilities say more than a count of a few errors.
+MANY_SPECIMENS = 60
 MAX_FALSE_ALARMS = 0.002
 RULED_OUT = 0.002
 FEWEST_TRIALS = 10
@@ -128,6 +130,16 @@ def _lowest_bar(known: Trials) -> float:
 
 
 def _reliable(known: Trials, named: Flags) -> bool:
+    """With many specimens, the probabilities must promise half the errors allowed, and hold."""
+    if len(np.unique(known.specimens)) < MANY_SPECIMENS or named.sum() < FEWEST_TRIALS / 2:
+        return _proven(known, named)
+    count, wrong = named.sum(), np.sum(~known.right[named])
+    promised = np.sum(1 - known.confidence[named])
+    kept = wrong <= min(promised + np.sqrt(promised) + 0.5, 1 + MAX_WRONG * count)
+    return bool(promised <= MAX_WRONG / 2 * count and (kept or _proven(known, named)))
+
+
+def _proven(known: Trials, named: Flags) -> bool:
     """Whether the share of wrong names, plus its standard error over specimens, is low enough.
 
     A few confident specimens may be right by luck, so one more is imagined among them that

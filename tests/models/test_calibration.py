@@ -94,3 +94,14 @@ def test_the_familiar_bar_parts_known_stone_from_strangers():
     strangers = Trials(own.logits, own.strangeness + 4, own.labels, own.specimens)
     bars = fit_bars(1, own, strangers)
     assert 1.5 < bars.familiar < 2.5 < bars.unknown
+
+
+@pytest.mark.parametrize(("confidence", "named"), [(0.99, True), (0.9, False)])
+def test_among_many_specimens_a_lucky_run_of_right_answers_does_not_lower_the_bar(
+    confidence, named
+):
+    """The 80 confident verdicts are all right, which at 0.9 is luck. The other 20 are guesses."""
+    leads = np.r_[np.full(80, np.log(confidence / (1 - confidence))), np.tile([0.1, -0.1], 10)]
+    logits = np.column_stack([leads, np.zeros(100)])
+    known = Trials(logits, np.zeros(100), np.zeros(100, int), np.arange(100))
+    assert known.named(fit_bars(1, known, None).sure, 1).any() == named
