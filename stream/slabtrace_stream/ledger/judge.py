@@ -130,11 +130,12 @@ class Judge:
             for rank in verdict.ranking[: 1 + RUNNERS_UP]
         ]
         record.confidence = record.ranking[0].probability if record.ranking else None
+        is_settled = declared and declared.decided and ruling.status == "confirmed"
         reasons = (
             ruling.reason,
             declared and declared.decided_by and f"Decided by {declared.decided_by}",
             "There is no model yet" if line and model is None else None,
-            *verdict.reasons,
+            *(() if is_settled else verdict.reasons),
         )
         record.reasons = [reason for reason in reasons if reason]
         return verdict

@@ -30,6 +30,8 @@ def whereabouts(dossier: Dossier) -> Whereabouts:
             fact.missed = container != now.container and not isinstance(message, Pack)
         if fact.missed or (fact.retractions and fact.retracted):
             continue
+        if isinstance(message, Cut) and not _holds(message, dossier):
+            continue
         if now.state != "in_stock":
             _after_the_end(now, fact, dossier.id)
         elif not isinstance(message, Decide):
@@ -38,11 +40,17 @@ def whereabouts(dossier: Dossier) -> Whereabouts:
     return now
 
 
+def _holds(cut: Cut, dossier: Dossier) -> bool:
+    """A slab whose cut gave it no piece, as after a double scan, must not vanish from stock."""
+    return cut.slab != dossier.id or any(piece in dossier.children for piece in cut.pieces)
+
+
 def _after_the_end(now: Whereabouts, fact: Fact, slab: str) -> None:
     """Flags a sign of life from an ID that should be gone: it may be on another stone by now."""
     message = fact.message
     if isinstance(message, Return) and now.state != "cut":
         now.state, now.order, now.stage = "in_stock", None, message.stage or now.stage
+        now.container = message.container
     elif not (
         isinstance(message, Label | Decide | Unpack)
         or (isinstance(message, Cut) and (now.state == "cut" or message.slab != slab))

@@ -62,3 +62,10 @@ def test_a_piece_far_in_shade_is_named(line):
     line.send(message("pack", 3, container="C", slabs=[*"ABCD"]))
     [alert] = line.client.container("C").alerts
     assert (alert.kind, alert.text[:2]) == ("off_shade", "D ")
+
+
+def test_a_piece_returned_by_itself_is_no_part_of_the_crates_next_load(line):
+    line.send(message("pack", 0, container="K", slabs=["A"]), message("ship", 1, container="K"))
+    line.send(message("return", 2, slab="A"), message("pack", 3, container="K", slabs=["B"]))
+    assert (line["A"].state, line["A"].container) == ("in_stock", None)
+    assert line.client.container("K").slabs == ["B"]
