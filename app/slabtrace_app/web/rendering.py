@@ -57,6 +57,10 @@ def is_strange(slab: Record) -> bool:
     return any(alert.kind == "unknown_stone" for alert in slab.alerts)
 
 
+def is_decided(slab: Record) -> bool:
+    return slab.status == "confirmed" and any(r.startswith("Decided by") for r in slab.reasons)
+
+
 def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
@@ -79,7 +83,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["url"] = url
-templates.tests["strange"] = is_strange
+templates.tests |= {"decided": is_decided, "strange": is_strange}
 templates.filters |= {
     "ago": ago,
     "area": area,

@@ -169,6 +169,12 @@ def test_an_unknown_stone_gets_no_percentages(line, viewer):
         assert 'class="ranking"' not in viewer.get(path).text
     assert "%" not in texts.record(line["S"])
 
+    line.send(message("decide", 1, slab="S", variety="Blue", by="QA"))
+
+    decided = words(viewer.get("/slab?id=S"))
+    assert 'class="ranking"' not in viewer.get("/slab?id=S").text
+    assert "A person settled its variety" in decided
+
 
 def test_one_wrong_code_is_one_alert_and_one_case(line, viewer):
     line.send(
