@@ -1,6 +1,6 @@
 """Errors and speed of the spectral methods, beside scikit-fda with scikit-learn's SVC.
 
-    python benchmarks/spectra.py [--data DIR] [--quick] [--only errors|shuffled|paper|speed]
+    python benchmarks/spectra.py [--data DIR] [--quick] [--only errors|shuffled|grids|paper|speed]
 
 DIR holds spectra/materials.csv (Han et al. 2024), leaves.csv (nelsopet/Tree_Spectral_Library),
 cards.csv (neo-jayfeather/spectrophotometer-mst) and building.csv (KLUM, Ilehag et al. 2019).
@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 from slabtrace_edge.simulator.examples import examples as simulate
 from slabtrace_models.datasets import load_dataset
-from slabtrace_models.evaluation.protocols import as_in_paper, by_specimen
+from slabtrace_models.evaluation.protocols import Split, as_in_paper, by_specimen
 from slabtrace_models.evaluation.run import evaluate
 from slabtrace_models.evaluation.scores import score
 from slabtrace_models.fusion import fuse
@@ -96,6 +96,32 @@ def report_shuffled(sets, quick):
             trials += evaluated(protocol, "auto").trials
             splits += protocol.splits
         print(f"{name}, shuffled: {verdicts(trials)}; plain SVM {error(splits, 'plain SVM'):.1%}")
+
+
+def report_grids(sets, quick):
+    """Tested on every other band, by a model of all bands and by a model of those in between."""
+
+    def thinned(examples, start):
+        count = len(examples[0].sample.reflectance)
+        kept = range(1, count - 1, 2) if start else sorted({*range(0, count, 2), count - 1})
+
+        def thin(curve):
+            nm, values = np.take([curve.wavelengths_nm, curve.reflectance], kept, axis=1)
+            return replace(curve, wavelengths_nm=nm, reflectance=values)
+
+        return [replace(example, sample=thin(example.sample)) for example in examples]
+
+    for name, examples in sets.items():
+        protocol = by_specimen(examples)
+        for title in ("coarser",) if quick else ("coarser", "offset"):
+            splits = [
+                Split(taught if title == "coarser" else thinned(taught, 1), thinned(tested, 0))
+                for taught, tested in protocol.splits
+            ]
+            trials = evaluated(replace(protocol, splits=splits), "auto").trials
+            print(
+                f"{name}, {title} grid: {verdicts(trials)}; cubic only {error(splits, 'auto'):.1%}"
+            )
 
 
 def report_paper(sets, quick):
@@ -173,6 +199,7 @@ def report_speed(sets, quick):
 REPORTS = {
     "errors": report_errors,
     "shuffled": report_shuffled,
+    "grids": report_grids,
     "paper": report_paper,
     "speed": report_speed,
 }

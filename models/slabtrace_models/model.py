@@ -18,7 +18,7 @@ from slabtrace_models.conditions import find_condition
 from slabtrace_models.evidence import Scale
 from slabtrace_models.heads import ImageRanker
 from slabtrace_models.samples import Curve, Example, Picture
-from slabtrace_models.spectra.grid import Grid, Usual, onto
+from slabtrace_models.spectra.grid import Grid, Usual, onto, trust_in
 from slabtrace_models.spectra.machines import SpectralRanker
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class Model:
             states = [(curve.finish, curve.wet, curve.specular) for curve in batch]
             known = {state: _tag(kind, *state) for state in set(states)}
             tags = [refused.get(row) or known[state] for row, state in enumerate(states)]
-            scores += self._score(part, reflectance, tags)
+            scores += self._score(part, reflectance, tags, trust_in(part.wavelengths_nm, batch))
         return scores
 
     def score_pictures(self, pictures: Sequence[Picture]) -> list[Score]:
@@ -113,7 +113,11 @@ class Model:
         return self._score(part, features[None], [tag])[0]
 
     def _score(
-        self, part: SpectraPart | FramesPart, features: Floats, tags: list[int | str]
+        self,
+        part: SpectraPart | FramesPart,
+        features: Floats,
+        tags: list[int | str],
+        trust: Floats | None = None,
     ) -> list[Score]:
         """`tags` holds, for each row, its evidence tag or the reason for no score."""
         if not isfinite(np.vdot(features, features)):
@@ -121,7 +125,8 @@ class Model:
             features = np.where(finite[:, None], features, 0)
             reason = "the measurement holds a value that is not a finite number"
             tags = [tag if sound else reason for tag, sound in zip(tags, finite, strict=True)]
-        rows = part.scale.evidence(*part.ranker.look(features))
+        scores, novelty = part.ranker.look(features)
+        rows = part.scale.evidence(scores if trust is None else scores * trust, novelty)
         if any(tags):
             rows[:, -1] = [0 if isinstance(tag, str) else tag for tag in tags]
         version = self.version

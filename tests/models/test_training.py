@@ -64,6 +64,16 @@ def test_a_reading_on_a_coarser_grid_is_named_by_detail_that_interpolation_would
         assert quarry.verdict(model, [Curve(nm[::2], stone(sign)[::2])]).variety == name
 
 
+def test_a_reading_between_the_models_bands_is_less_sure():
+    def lead(nm):
+        curve = Curve(nm, np.interp(nm, quarry.GRID, quarry.typical("Ash")))
+        first, second, *_ = quarry.verdict(quarry.model(), [curve]).ranking
+        return np.log(first.probability / second.probability)
+
+    assert lead(range(400, 701, 5)) == lead(quarry.GRID)
+    assert 0 < lead(range(390, 711, 20)) < 0.7 * lead(quarry.GRID)
+
+
 def test_training_twice_gives_one_version():
     assert len({train(quarry.examples(FAR_APART, range(3))).version for _ in range(2)}) == 1
 

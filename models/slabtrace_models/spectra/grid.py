@@ -21,6 +21,8 @@ MAX_GAP_NM = 20.0
 MAX_MENDED_BANDS = 128
 # The variance of a smooth departure from all training spectra, so that a strange stone stays so.
 FREEDOM = 1e-5
+# A reading's evidence is halved where the model's bands lie this far from its own, on average.
+HALF_TRUST_NM = 8.0
 
 
 class Usual(Struct, frozen=True, dict=True):
@@ -89,6 +91,26 @@ def onto(
     return reflectance, refused
 
 
+def trust_in(target: Grid, curves: Sequence[Curve]) -> Floats | None:
+    """What each curve's evidence is worth [curves, 1], or None if all are on the target grid.
+
+    Training calibrated only measured bands, so interpolated ones must not be as sure.
+    """
+    trust = [1.0 if grid == target else _trust(grid, target) for grid in map(grid_of, curves)]
+    return None if min(trust) == 1 else np.array(trust)[:, None]
+
+
+@lru_cache(maxsize=64)
+def _trust(source: Grid, target: Grid) -> float:
+    return float(1 / (1 + (_offsets_nm(source, target).mean() / HALF_TRUST_NM) ** 4))
+
+
+def _offsets_nm(source: Grid, target: Grid) -> Floats:
+    """From each target band to the nearest source band."""
+    bands, _ = _interpolation(np.array(source), np.array(target), 2)
+    return np.asarray(np.abs(np.take(source, bands) - np.array(target)[:, None]).min(axis=1))
+
+
 @lru_cache(maxsize=64)
 def _resampling(source: Grid, target: Grid) -> tuple[Ints, Floats] | str:
     """For each target band, its four nearest source bands and their cubic (Lagrange) weights."""
@@ -130,9 +152,9 @@ def _matrix(have: Floats, want: Floats, points: int) -> Floats:
 def _mending(
     mean: Floats, covariance: Floats, source: Grid, target: Grid
 ) -> tuple[Floats, Floats] | None:
-    have, want = np.array(source), np.array(target)
-    if np.abs(have - want[:, None]).min(axis=1).max() <= TOLERANCE_NM:
+    if _offsets_nm(source, target).max() <= TOLERANCE_NM:
         return None
+    have, want = np.array(source), np.array(target)
     there, back = _matrix(want, have, 4), _matrix(have, want.clip(have[0], have[-1]), 4)
     # A band off the model's grid tells of those on it only as well as cubic and linear agree.
     slack = there - _matrix(want, have, 2)
