@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -43,6 +44,8 @@ def run_worker(plant: Plant, lanes: Sequence[Lane]) -> None:
             stack.enter_context(worker.vitals)
         # Not asyncio.run, which would wait for Faust's tasks even while Kafka is away.
         asyncio.new_event_loop().run_until_complete(_run(workers))
+    # A thread may be inside native code, which can abort an interpreter that is shutting down.
+    os._exit(0)
 
 
 async def _run(workers: Sequence["LaneWorker"]) -> None:
