@@ -15,7 +15,7 @@ from time import process_time
 import cv2
 import numpy as np
 from fingerprints_in_plant import backlog, growth
-from piece_cutter import cut_piece
+from piece_cutter import FIXTURES, cut_piece, dressed
 from sift_recipe import SiftRecipe
 from threadpoolctl import threadpool_limits
 
@@ -26,7 +26,7 @@ from slabtrace_models.fingerprints.folder import Folder
 from slabtrace_models.fingerprints.prints import Face
 from slabtrace_models.images import image_files
 
-PARTS = ("placing", "neighbours", "size", "speed", "growth", "backlog")
+PARTS = ("placing", "neighbours", "fixtures", "size", "speed", "growth", "backlog")
 SETS = ("marble-tiles", "slabs")
 SIDES_PX = (160, 128, 96, 80, 64, 48)
 WITHIN_PX = 5
@@ -109,6 +109,24 @@ def neighbours(blocks, scratch):
     print(f"simulated neighbours: {score(folder_of(photos, scratch), pieces)}", flush=True)
 
 
+def fixtures(name, photos, rng, scratch):
+    """Every photo shows the same thing beside its stone. One slab in four is absent."""
+    present = [slab for n, slab in enumerate(photos) if n % 4 != 3]
+    for fixture in FIXTURES:
+        slabs = {slab: dressed(photos[slab], fixture) for slab in present}
+        folder, tally = folder_of(slabs, scratch / f"{name} {fixture}"), Counter()
+        started = process_time()
+        for slab, photo in photos.items():
+            piece, _ = cut_piece(photo, rng, wet=False, side_px=240)
+            place = folder.find(Face.decode(dressed(piece, fixture, rng)))
+            tally[place and place.slab == slab] += 1
+        print(
+            f"{name}, {fixture}: {tally[True]} of {len(present)} given their slab; {tally[False]} "
+            f"wrong parents; {1000 * (process_time() - started) / len(photos):.0f} ms a query",
+            flush=True,
+        )
+
+
 def speed(folder, present, pieces):
     """Both start from the piece's JPEG, and take turns."""
     recipe = SiftRecipe(present)
@@ -172,6 +190,9 @@ def main():
         if parts & {"placing", "size", "speed"}:
             for name, photos in sets.items():
                 measure_set(name, photos, parts, quick, scratch / name)
+        for name, photos in sets.items() if "fixtures" in parts else ():
+            some = dict(list(photos.items())[: 4 if quick else 40])
+            fixtures(name, some, np.random.default_rng(SEED), scratch)
         if "neighbours" in parts:
             neighbours(3 if quick else 64, scratch / "neighbours")
         photos, rng = next(iter(sets.values())), np.random.default_rng(SEED)

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
-from tests.support.stones import cut
+from tests.support.stones import cut, on_belt, with_label, with_ruler, with_watermark
+
+FIXTURES = ("belt", "ruler", "label", "watermark")
 
 
 def colours_of(data):
@@ -36,6 +38,18 @@ def _seen_again(piece, rng, wet):
     levels = cv2.GaussianBlur(255 * shade, (0, 0), rng.uniform(0.4, 1))
     levels += 2.5 * rng.standard_normal(levels.shape, np.float32)
     return np.rint(levels).clip(0, 255).astype(np.uint8)
+
+
+def dressed(photo, fixture, rng=None):
+    """With one of the FIXTURES. Given `rng`, it lies anyhow on the belt."""
+    grey = cv2.cvtColor(colours_of(photo), cv2.COLOR_BGR2GRAY)
+    if fixture == "belt":
+        grey = np.ascontiguousarray(grey if len(grey) <= grey.shape[1] else np.rot90(grey))
+        shift, degrees = (rng.uniform(-120, 120, 2), rng.uniform(0, 360)) if rng else ((0, 0), 0)
+        return jpeg(on_belt(grey, (700, 900), shift, degrees))
+    if fixture == "label":
+        return jpeg(with_label(grey, (10, 10)))
+    return jpeg((with_ruler if fixture == "ruler" else with_watermark)(grey))
 
 
 def look_alike(photo, rng):
