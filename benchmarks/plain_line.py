@@ -122,7 +122,10 @@ def worker(servers, folder):
     classify, records = classifier(folder), redis.asyncio.Redis.from_url(servers.redis_url)
     app = faust.App("plain", broker=servers.kafka_url, datadir=folder / "faust", web_enabled=False)
 
-    @app.agent(app.topic(TOPIC, value_type=bytes, value_serializer="raw", internal=True))
+    synced = {"flush.messages": "1"}  # as Slabtrace's topics are on a lone broker
+    topic = app.topic(TOPIC, value_type=bytes, value_serializer="raw", internal=True, config=synced)
+
+    @app.agent(topic)
     async def classify_readings(stream):
         async for payload in stream:
             reading = json.loads(payload)
