@@ -32,14 +32,15 @@ def due(shelves: list[Shelf], last: Attempt, now: float) -> str | None:
     ready = learnable(shelves)
     if not ready or shelves == last.shelves:
         return None
-    before = {shelf.name: shelf.changes for shelf in learnable(last.shelves)}
+    before = {shelf.name: shelf for shelf in learnable(last.shelves)}
     for shelf in ready:
         if shelf.name not in before:
             return f"{shelf.variety} is new"
     rested_s = now - last.ended
     for shelf in ready:
-        grown = shelf.changes >= (1 + YOUNG_GROWTH) * before[shelf.name]
-        if grown and shelf.slabs <= YOUNG_SLABS and rested_s >= last.seconds:
+        learnt = before[shelf.name]
+        grown = shelf.changes >= (1 + YOUNG_GROWTH) * learnt.changes
+        if grown and min(learnt.slabs, shelf.slabs) <= YOUNG_SLABS and rested_s >= last.seconds:
             return f"there is more of {shelf.variety}"
     growth = _changes(shelves) / _changes(last.shelves) - 1
     if growth >= SURGE or (growth >= GROWTH and rested_s >= REST * last.seconds):
