@@ -37,6 +37,11 @@ class _Version(NamedTuple):
     modified_ns: int
 
 
+class _Fault(NamedTuple):
+    version: _Version
+    text: str
+
+
 class Folder:
     """A file is taken once it has stopped changing, no program here has it open, and it is whole.
 
@@ -49,7 +54,7 @@ class Folder:
         self._path = Path(settings.path)
         self._seen: dict[Path, tuple[_Version, float]] = {}
         self._handled: dict[Path, _Version] = {}
-        self._faults: dict[Path, str] = {}
+        self._faults: dict[Path, _Fault] = {}
 
     def look(self, now: float) -> None:
         """Takes what is ready. `now` is in seconds, on any steady clock."""
@@ -59,13 +64,15 @@ class Folder:
             for path, version in versions.items()
         }
         self._handled = {p: v for p, v in self._handled.items() if versions.get(p) == v}
-        self._faults = {p: fault for p, fault in self._faults.items() if p in self._handled}
+        self._faults = {p: f for p, f in self._faults.items() if versions.get(p) == f.version}
         for path in sorted(versions.keys() - self._handled.keys()):
             version, since = self._seen[path]
             if now - since >= self._settings.settle_s:
                 self._try(path, version, now - since)
         first = next(iter(self._faults.values()), None)
-        warning = first and f"not taken from {self._path}: {len(self._faults)}, such as {first}"
+        warning = (
+            first and f"not taken from {self._path}: {len(self._faults)}, such as {first.text}"
+        )
         self._agent.health.set(f"files in {self._path}", warning)
 
     def _files(self) -> Iterator[tuple[Path, _Version]]:
@@ -85,15 +92,26 @@ class Folder:
                 patient = still_s < _UNENDED_PATIENCE * self._settings.settle_s
                 if _is_open_for_writing(path) or (patient and _stops_in_mid_line(path)):
                     return
-                found = list(self._photo(path) if is_image_file(path) else self._spectra(path))
+                found, misfits = self._read(path)
                 if _version(path) != version:
                     return
                 self._send(path, version, found)
+                if misfits:
+                    raise BadInput(f"rows left out: {len(misfits)}; {misfits[0]}")
                 self._agent.send_many([], source=mark)
+            self._faults.pop(path, None)
         except (BadInput, OSError) as error:
-            self._faults[path] = f"{path.name!r} ({str(error).removeprefix(f'{path}: ')})"
-            log.warning("not taken: %s", self._faults[path])
+            fault = _Fault(version, f"{path.name!r} ({str(error).removeprefix(f'{path}: ')})")
+            if fault != self._faults.get(path):
+                log.warning("not taken: %s", fault.text)
+            self._faults[path] = fault
+            if _could_not_be_read(error):
+                return
         self._handled[path] = version
+
+    def _read(self, path: Path) -> tuple[list[tuple[str, Parcel]], list[BadInput]]:
+        """What can be sent, and why each other row cannot."""
+        return (list(self._photo(path)), []) if is_image_file(path) else self._spectra(path)
 
     def _send(self, path: Path, version: _Version, found: list[tuple[str, Parcel]]) -> None:
         # An old file must not pass for the slab's latest stage.
@@ -117,16 +135,25 @@ class Folder:
             raise BadInput("no QR code can be read in it")
         yield _key(slab, digest), (self._surface.frame(slab), data)
 
-    def _spectra(self, path: Path) -> Iterator[tuple[str, Parcel]]:
+    def _spectra(self, path: Path) -> tuple[list[tuple[str, Parcel]], list[BadInput]]:
         if self._settings.slab_from in ("qr", "new"):
             raise BadInput(f"slab_from = {self._settings.slab_from!r} is for photos only")
         by_sample = self._settings.slab_from == "sample-name"
+        whole_file = None if by_sample else self._slab(unquote(path.stem))
+        found: list[tuple[str, Parcel]] = []
+        misfits = []
         equals: Counter[str] = Counter()
         for reading in read_spectra(path, self._settings.scale and Scale(self._settings.scale)):
-            slab = self._slab(reading.name if by_sample else unquote(path.stem))
+            try:
+                slab = whole_file or self._slab(reading.name)
+            except BadInput as error:
+                # A target's row, or one mistyped name, must not hold back the day's readings.
+                misfits.append(error)
+                continue
             key = _key(slab, reading.wavelengths_nm, reading.reflectance)
             equals[key] += 1
-            yield f"{key}/{equals[key]}", self._surface.spectrum(slab, reading)
+            found.append((f"{key}/{equals[key]}", self._surface.spectrum(slab, reading)))
+        return found, misfits
 
     def _slab(self, name: str) -> str:
         found = re.fullmatch(self._settings.pattern, name.strip())
@@ -137,6 +164,11 @@ class Folder:
 
 def _key(*parts: object) -> str:
     return sha256(msgspec.json.encode(parts)).hexdigest()[:32]
+
+
+def _could_not_be_read(error: Exception) -> bool:
+    """A lock, a missing right or a share that is away can pass while the file stays the same."""
+    return any(isinstance(each, OSError) and each.errno for each in (error, error.__context__))
 
 
 def _version(path: Path) -> _Version | None:

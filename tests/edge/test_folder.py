@@ -1,6 +1,8 @@
+import errno
 import itertools
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +96,29 @@ def test_export_saved_again_gives_only_its_new_rows(watch):
     assert watch.slabs() == ["B-1"]
     (watch.path / "today.csv").write_text(EXPORT + "B-2 left,11,12,13,14\nB-2 right,11,12,13,14\n")
     assert watch.slabs() == ["B-1", "B-2", "B-2"]
+
+
+def test_row_that_names_no_slab_is_reported_and_holds_back_no_other(watch):
+    watch.start(slab_from="sample-name", pattern=r"(B-\d+)")
+    (watch.path / "today.csv").write_text(EXPORT + "Target1,11,12,13,14\nB-2,11,12,13,14\n")
+    assert watch.slabs(4) == ["B-1", "B-2"]
+    assert "rows left out: 1; 'Target1'" in str(watch.agent.health.warnings())
+    watch.start(slab_from="sample-name")
+    assert watch.slabs() == ["B-1", "B-2", "Target1"]
+
+
+@pytest.mark.parametrize("failing", ["open", "read_bytes"])
+def test_file_is_taken_once_it_can_be_read_though_it_has_not_changed(watch, monkeypatch, failing):
+    def fail(*_, **__):
+        raise OSError(errno.EIO, "Input/output error")
+
+    (watch.path / "B-1.jpg").write_bytes(PHOTO)
+    with monkeypatch.context() as share_is_away:
+        share_is_away.setattr(Path, failing, fail)
+        assert watch.slabs(3) == []
+    assert "Input/output error" in str(watch.agent.health.warnings())
+    assert watch.slabs(1) == ["B-1"]
+    assert "Input/output error" not in str(watch.agent.health.warnings())
 
 
 def test_slab_from_a_qr_code_and_never_from_a_guess(watch):
