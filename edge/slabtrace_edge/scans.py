@@ -48,13 +48,14 @@ class _Task:
     word: str
     text: str
     slabs: list[str] = field(default_factory=list)
+    has_declared: bool = False
 
 
 class Scans:
     def __init__(self, station: str) -> None:
         self._station = station
         self._task: _Task | None = None
-        self._last: Message | None = None
+        self._last: Step | None = None
         self._scanned_at = 0.0
 
     def read(self, scan: str, now: float) -> Step:
@@ -75,16 +76,24 @@ class Scans:
         }
         step = others[word]()
         if word != "undo" and (step.message or step.measure):
-            self._last = step.message
+            self._last = step
+        if self._task and step.message:
+            self._task.has_declared = True
         return step
 
     def lapse(self, now: float) -> str | None:
         """Ends a task that was left open, which would catch the next operator's scans."""
         if self._task is None or now - self._scanned_at < IDLE_S:
             return None
+        return self.abandon(f"has lapsed after {IDLE_S} s without a scan")
+
+    def abandon(self, cause: str) -> str | None:
+        """Ends any open task, and says what is lost with it."""
         task, self._task = self._task, None
+        if task is None:
+            return None
         lost = f" NOT recorded: the cut of {', '.join(task.slabs)}" if task.slabs else ""
-        return f"@{task.word} has lapsed after {IDLE_S} s without a scan.{lost}"
+        return f"@{task.word} {cause}.{lost}"
 
     def _begin(self, word: str, text: str) -> Step:
         if self._task and self._task.slabs:
@@ -136,11 +145,15 @@ class Scans:
     def _undo(self) -> Step:
         if self._task and self._task.slabs:
             return Step(f"{self._task.slabs.pop()} is taken out of the cut")
+        if self._task and not self._task.has_declared:
+            # The mistake is the command itself, and not what was declared before it.
+            return self._cancel()
         last, self._last = self._last, None
-        if last is None:
+        if last is None or last.message is None:
             raise BadInput("the last scan declared nothing that can be undone")
-        retract = Retract(**stamp(), station=self._station, message=last.id, by=self._station)
-        return Step(f"the {last.kind} is taken back", retract)
+        station = self._station
+        retract = Retract(**stamp(), station=station, message=last.message.id, by=station)
+        return Step(f"taken back: {last.say}", retract)
 
 
 def names_slab(scan: str) -> bool:

@@ -102,6 +102,10 @@ def read_station(path: Path) -> StationSettings:
     station.outbox = beside(station.outbox or f"{station.name}.outbox")
     for folder in station.folders:
         folder.path = beside(folder.path)
+    if station.instrument:
+        station.instrument.port = beside(station.instrument.port)
+    if station.scanner.port != KEYBOARD:
+        station.scanner.port = beside(station.scanner.port)
     if station.camera and isinstance(source := station.camera.source, str) and "://" not in source:
         station.camera.source = int(source) if source.isdecimal() else beside(source)
     return station

@@ -86,6 +86,8 @@ class Station:
                     if self._instrument and time.monotonic() - asked_at > _CONDITION_EVERY_S:
                         self._ask_condition(self._instrument)
                         asked_at = time.monotonic()
+            if left_open := self._meaning.abandon("was open when the station stopped"):
+                log.warning("%s", left_open)
 
     def _start_devices(self, devices: ExitStack) -> None:
         scanner = devices.enter_context(closing(scanner_for(self._settings.scanner)))

@@ -20,10 +20,12 @@ _STYLES = {
 def verdict_line(record: Record, console: Console) -> str:
     """One line, in colour where the console has it. The word says what the colour says."""
     parts = [record.id, record.variety or "no variety yet"]
-    if record.measured and record.confidence is not None:
+    # Of a stone like none that is known, the nearest variety's share would only mislead.
+    if record.measured and record.confidence is not None and record.status != "unknown":
         parts.append(f"(measured: {record.measured}, {record.confidence:.0%})")
     parts += [f"! {alert.text}" for alert in record.alerts]
-    if record.status in ("uncertain", "unverified", "unknown"):
+    parts += [f"! {flag.text}" for flag in record.flags]
+    if record.status in ("uncertain", "unverified"):
         parts += record.reasons[:1]
     if record.enough:
         parts.append("enough readings")

@@ -36,6 +36,11 @@ def outcome(*texts):
         ),
         (["@cut", "A", "1", "@cancel", "B"], [], ["B"]),
         (
+            ["@code red", "A", "@code blue", "@undo", "B"],
+            [{"kind": "label", "slab": "A", "colour_code": "red"}],
+            ["A", "B"],
+        ),
+        (
             ["@pack C-1", "1", "@unpack C-2", "2", "@done"],
             [
                 {"kind": "pack", "container": "C-1", "slabs": ["1"]},
@@ -80,6 +85,13 @@ def test_undo_retracts_the_last_declaration():
     scans = Scans("saw")
     _, label, retract = (scans.read(text, 0).message for text in ("@code red", "A", "@undo"))
     assert (retract.kind, retract.station, retract.message) == ("retract", "saw", label.id)
+
+
+def test_undo_names_what_it_takes_back_and_the_packing_goes_on():
+    scans = Scans("saw")
+    _, wrong, undo, right = (scans.read(text, 0) for text in ("@pack C-1", "A", "@undo", "B"))
+    assert (undo.say, undo.message.message) == ("taken back: A: pack C-1", wrong.message.id)
+    assert right.message.slabs == ["B"]
 
 
 def test_each_unmarked_piece_gets_its_own_id():

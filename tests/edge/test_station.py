@@ -8,7 +8,7 @@ import pytest
 from rich.console import Console
 
 from slabtrace.errors import BadInput
-from slabtrace.records import Record
+from slabtrace.records import Alert, Flag, Record
 from slabtrace.settings import Broker
 from slabtrace_edge.scanner import Keyboard
 from slabtrace_edge.settings import (
@@ -142,6 +142,21 @@ def test_verdict_is_coloured_on_a_terminal_and_ids_stay_text():
     assert piped == "  MISMATCH   [bold]B-1  A  (measured: B, 97%)"
 
 
+def test_verdict_tells_of_a_code_that_means_nothing_and_names_no_unknown_stone():
+    record = Record(id="B-1", status="unknown", measured="B", confidence=0.94, reasons=["strange"])
+    record.alerts = [Alert("unknown_stone", "Strange")]
+    record.flags = [Flag("unknown_colour_code", "No such code")]
+    line = verdict_line(record, Console(file=io.StringIO(), force_terminal=False))
+    assert line.endswith("B-1  no variety yet  ! Strange  ! No such code")
+
+
+def test_cut_that_is_open_at_the_stop_is_not_lost_in_silence(station, scanner, said, caplog):
+    with station():
+        scanner.write(b"@cut\rA\rA/1\r")
+        said("cut A into: A/1")
+    assert "NOT recorded: the cut of A, A/1" in caplog.text
+
+
 STARTER = starter_text("saw", "sawing", Broker(host="127.0.0.1", port=1, password='a"b'))
 
 
@@ -153,6 +168,14 @@ def test_starter_file_works_as_it_is_and_with_its_examples(tmp_path):
     settings = read_station(file)
     assert (settings.instrument.model, settings.camera.source) == ("cm-700d", 0)
     assert settings.folders[0].path == str(tmp_path.resolve() / "incoming")
+
+
+def test_ports_are_relative_to_the_file(tmp_path):
+    devices = "[scanner]\nport = 'gun'\n[instrument]\nmodel = 'cm-700d'\nport = '/dev/ttyACM0'"
+    (file := tmp_path / "saw.toml").write_text(STARTER + devices)
+    settings = read_station(file)
+    assert settings.scanner.port == str(tmp_path.resolve() / "gun")
+    assert settings.instrument.port == "/dev/ttyACM0"
 
 
 @pytest.mark.parametrize(
