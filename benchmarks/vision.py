@@ -36,7 +36,8 @@ BELT_LEVEL = 40
 
 def simulated(quick):
     varieties = NAMES[:5] if quick else NAMES
-    return list(simulated_examples(varieties, range(3 if quick else 9), readings=0))
+    blocks = range(3 if quick else 9)
+    return list(simulated_examples(varieties, blocks, readings=0, finishes=["polished"]))
 
 
 def data_sets(data, quick):
