@@ -48,9 +48,8 @@ def compare(folder: Path) -> None:
     print("Simulated mineral   off the nearest measured shape")
     for name, labels in COUNTERPARTS.items():
         curve = getattr(minerals, name).reflectance()
-        print(
-            f"{name.lower():20}{nearest_shape(curve, measured(folder / 'minerals.csv', labels)):.1%}"
-        )
+        real = measured(folder / "minerals.csv", labels)
+        print(f"{name.lower():20}{nearest_shape(curve, real):.1%}")
     granites = measured(folder / "building.csv", ("Granite",))
     slabs = [Block(name, 0).slab() for name in RECIPES]
     varieties = np.array([np.mean([spectrum(s, n) for n in range(200)], axis=0) for s in slabs])
