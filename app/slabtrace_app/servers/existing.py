@@ -73,6 +73,10 @@ def check_servers(network: Network) -> None:
     if network.mqtt_url:
         with logged_in(broker_from_url(network.mqtt_url)):
             pass
+    if network.kafka_url:
+        from slabtrace_stream.cluster.topics import require_answer  # loads aiokafka
+
+        require_answer(parse_url(network.kafka_url))
     if network.redis_url:
         try:
             with connect(network.redis_url) as client:

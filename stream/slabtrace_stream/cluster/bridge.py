@@ -13,6 +13,7 @@ from slabtrace.store import FileStore
 from slabtrace_stream.cluster.parcels import pack
 from slabtrace_stream.cluster.sender import Sender
 from slabtrace_stream.cluster.settings import Kafka, kafka_of
+from slabtrace_stream.cluster.store_mark import require_plants_store
 from slabtrace_stream.cluster.threads import in_thread
 from slabtrace_stream.faults import persist
 from slabtrace_stream.inlet import Inlet
@@ -41,6 +42,7 @@ def _carry(plant: Plant, kafka: Kafka, lane: Lane, stop: threading.Event) -> Non
     role = f"bridge-{lane.name}"
     with Vitals(redis, role, [role]) as vitals:
         kafka = persist(partial(kafka.with_prefix, redis), vitals.set_trouble)
+        persist(partial(require_plants_store, redis, store), vitals.set_trouble)
         with (
             Sender(kafka, lane.name) as sender,
             Inlet(plant, lane, vitals, partial(_send, sender, store), shared=True) as inlet,

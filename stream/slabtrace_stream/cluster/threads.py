@@ -1,6 +1,5 @@
 """Threads for blocking work. None of them may keep the process from ending."""
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -8,8 +7,6 @@ from queue import SimpleQueue
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-
-_EXIT_S = 3
 
 
 class Hand:
@@ -39,10 +36,3 @@ class Hand:
 
 def in_thread(job: Callable[[], T]) -> Future[T]:
     return Hand().submit(job)
-
-
-def exit_soon(status: int) -> None:
-    """Faust's thread cannot stop while Kafka is away, and would leave a live but deaf process."""
-    timer = threading.Timer(_EXIT_S, os._exit, [status])
-    timer.daemon = True
-    timer.start()

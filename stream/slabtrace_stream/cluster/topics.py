@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
 
 from slabtrace.errors import Unavailable
 from slabtrace_stream.cluster.settings import Kafka
@@ -22,8 +22,23 @@ def reaching(kafka: Kafka) -> Iterator[None]:
     """Turns whatever Kafka fails with into Unavailable, for no message is to blame."""
     try:
         yield
+    except KafkaConnectionError as error:
+        # The library says the same, "unable to bootstrap", of each of these.
+        causes = "it is not running there, or it differs from the URL in TLS or the login"
+        raise Unavailable(f"cannot use {kafka}: {causes}") from error
     except (KafkaError, TimeoutError) as error:
         raise Unavailable(f"cannot use {kafka}: {str(error) or 'it does not answer'}") from error
+
+
+def require_answer(kafka: Kafka) -> None:
+    """For a plant that is starting, whose bridge and workers would retry a wrong URL for ever."""
+
+    async def ask() -> None:
+        async with _admin(kafka) as admin:
+            await admin.describe_cluster()
+
+    with reaching(kafka):
+        asyncio.run(ask())
 
 
 def ensure_topic(kafka: Kafka, name: str) -> None:
@@ -32,10 +47,18 @@ def ensure_topic(kafka: Kafka, name: str) -> None:
         asyncio.run(_ensure(kafka, name))
 
 
-async def _ensure(kafka: Kafka, name: str) -> None:
+@asynccontextmanager
+async def _admin(kafka: Kafka) -> AsyncIterator[AIOKafkaAdminClient]:
     admin = AIOKafkaAdminClient(**kafka.client_options())
     try:
         await admin.start()
+        yield admin
+    finally:
+        await admin.close()
+
+
+async def _ensure(kafka: Kafka, name: str) -> None:
+    async with _admin(kafka) as admin:
         if kafka.topic(name) in await admin.list_topics():
             return
         brokers = len((await admin.describe_cluster())["brokers"])
@@ -45,8 +68,6 @@ async def _ensure(kafka: Kafka, name: str) -> None:
             _log.info("Made the Kafka topic %s", topic)
         elif code != TopicAlreadyExistsError.errno:
             raise for_code(code)(f"cannot make the topic {topic}", *details)
-    finally:
-        await admin.close()
 
 
 def _new_topic(kafka: Kafka, name: str, brokers: int) -> NewTopic:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import signal
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -22,7 +21,8 @@ from slabtrace_stream.cluster.lag import watch_lag
 from slabtrace_stream.cluster.offsets import Offsets
 from slabtrace_stream.cluster.recorder import Recorder
 from slabtrace_stream.cluster.settings import Kafka, kafka_of
-from slabtrace_stream.cluster.threads import Hand, exit_soon, in_thread
+from slabtrace_stream.cluster.store_mark import require_plants_store
+from slabtrace_stream.cluster.threads import Hand, in_thread
 from slabtrace_stream.cluster.topics import ensure_topic, reaching
 from slabtrace_stream.faults import persist
 from slabtrace_stream.lanes import IDLE_S, Lane
@@ -36,7 +36,10 @@ _log = logging.getLogger(__name__)
 
 
 def run_worker(plant: Plant, lanes: Sequence[Lane]) -> None:
-    """Runs until SIGINT or SIGTERM. Anything unexpected ends it, with nothing more committed."""
+    """Runs until SIGINT or SIGTERM. Anything unexpected ends it, with nothing more committed.
+
+    It may leave threads running, so its caller must then end the process.
+    """
     kafka = kafka_of(plant)
     with ExitStack() as stack:
         workers = [LaneWorker(plant, kafka, lane) for lane in lanes]
@@ -44,8 +47,6 @@ def run_worker(plant: Plant, lanes: Sequence[Lane]) -> None:
             stack.enter_context(worker.vitals)
         # Not asyncio.run, which would wait for Faust's tasks even while Kafka is away.
         asyncio.new_event_loop().run_until_complete(_run(workers))
-    # A thread may be inside native code, which can abort an interpreter that is shutting down.
-    os._exit(0)
 
 
 async def _run(workers: Sequence["LaneWorker"]) -> None:
@@ -57,7 +58,6 @@ async def _run(workers: Sequence["LaneWorker"]) -> None:
     for task in tasks:
         task.cancel()
     await asyncio.wait([asyncio.create_task(w.leave()) for w in workers], timeout=_GRACE_S)
-    exit_soon(0 if stop.is_set() else 1)
     ended.pop().result()
 
 
@@ -67,7 +67,8 @@ class LaneWorker:
         self._plant, self._kafka, self._lane = plant, kafka, lane
         self._redis = connect(plant.servers().redis_url)
         self.vitals = Vitals(self._redis, role, [role])
-        self._recorder = Recorder(self._redis, FileStore(plant.store_url()), self.vitals)
+        self._store = FileStore(plant.store_url())
+        self._recorder = Recorder(self._redis, self._store, self.vitals)
         self._hand = Hand()
         self._app: Any = None
 
@@ -128,6 +129,7 @@ class LaneWorker:
     def _prepare(self) -> None:
         on_trouble = self.vitals.set_trouble
         self._kafka = persist(partial(self._kafka.with_prefix, self._redis), on_trouble)
+        persist(partial(require_plants_store, self._redis, self._store), on_trouble)
         persist(partial(ensure_topic, self._kafka, self._lane.name), on_trouble)
         self._recorder.warm_up()
         _log.info("Working on the Kafka topic %s", self._kafka.topic(self._lane.name))

@@ -8,6 +8,7 @@ import json
 from contextlib import ExitStack
 from urllib.request import urlopen
 
+import psutil
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from slabtrace import keys, streams, topics
@@ -56,6 +57,7 @@ def test_both_runners_give_equal_records_and_equal_acks(kafka, s3, tmp_path):
         assert len(FileStore("s3://stone/faust").get(records["F-2"].photo)) > 2_000_000
         check_the_labelled_topic(faust)
         check_each_process_serves_its_metrics(faust)
+        check_nothing_listens_beyond_loopback(faust)
 
 
 def play(rig, scenario):
@@ -113,3 +115,15 @@ def check_each_process_serves_its_metrics(rig):
             labels = f'{{process="{pulse.name}",role="{pulse.roles[0]}"}}'
             assert f"slabtrace_messages_total{labels}" in metrics.read().decode()
             assert health.status == 200
+
+
+def check_nothing_listens_beyond_loopback(rig):
+    """Left to itself, Faust serves port 6066 on all interfaces."""
+    for name in ("bridge", "second bridge", "worker", "second worker"):
+        process = psutil.Process(rig.process(name).pid)
+        family = [process, *process.children(recursive=True)]
+        sockets = [each for member in family for each in member.net_connections("inet")]
+        listening = {f"http://{s.laddr.ip}:{s.laddr.port}" for s in sockets if s.status == "LISTEN"}
+        pulses = rig.client.health().processes
+        assert listening == {p.url for p in pulses if p.name.endswith(f":{process.pid}")}
+        assert [url.rpartition(":")[0] for url in listening] == ["http://127.0.0.1"]

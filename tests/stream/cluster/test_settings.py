@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from slabtrace.connection import connect
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace_app.servers.certificates import AUTHORITY_FILE, ensure_certificates
+from slabtrace_app.servers.network import free_port
 from slabtrace_stream.cluster.settings import parse_url
-from slabtrace_stream.cluster.topics import ensure_topic
+from slabtrace_stream.cluster.topics import ensure_topic, require_answer
 from tests.support.plant import slabtrace
 
 
@@ -72,13 +73,26 @@ def test_each_plant_has_topics_of_its_own_unless_the_url_names_them(redis_url):
 
 def test_kafka_refuses_a_wrong_password_and_we_refuse_a_wrong_certificate(kafka, tmp_path):
     url = f"{kafka.secure_url}&prefix=logins&partitions=1"
+    require_answer(parse_url(url))
     ensure_topic(parse_url(url), "readings")
     ensure_certificates(tmp_path, ["127.0.0.1"])
     for wrong in (url.replace("@", "x@"), f"{url}&ca={tmp_path / AUTHORITY_FILE}"):
-        with pytest.raises(Unavailable, match="cannot use Kafka at"):
+        with pytest.raises(Unavailable, match=r"cannot use Kafka at .* TLS or the login"):
             ensure_topic(parse_url(wrong), "readings")
+
+
+def test_a_kafka_that_is_not_there_is_named():
+    place = f"127.0.0.1:{free_port()}"
+    with pytest.raises(Unavailable, match=f"Kafka at {place}: it is not running there"):
+        require_answer(parse_url(place))
 
 
 def test_a_plant_with_no_kafka_says_so(tmp_path):
     slabtrace("--plant", tmp_path, "init")
     assert "has no Kafka" in slabtrace("--plant", tmp_path, "bridge", status=2).stderr
+
+
+def test_a_plant_whose_kafka_is_not_there_fails_to_start(tmp_path):
+    ports = ["--mqtt-port=0", "--redis-port=0", "--http-port=0"]
+    up = ["--plant", tmp_path, "up", *ports, f"--kafka-url=127.0.0.1:{free_port()}"]
+    assert "it is not running there" in slabtrace(*up, status=1).stderr

@@ -1,11 +1,18 @@
 """The cluster runner's two processes, and settings for a Kafka of its own."""
 
 import logging
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from slabtrace.errors import BadInput, SlabtraceError
 from slabtrace_app.cli import context
 from slabtrace_app.cli.commands.jobs import PANEL, LaneName
 from slabtrace_app.cli.commands.up import until_stopped
@@ -22,7 +29,7 @@ OneLane = Annotated[LaneName | None, typer.Option(help="Only this lane. By defau
 def bridge(lane: OneLane = None) -> None:
     """Carry stations' messages from MQTT to Kafka. Several bridges share the load."""
     context.keep_blas_to_one_thread()
-    with until_stopped():
+    with _ending_at_once(), until_stopped():
         from slabtrace_stream.cluster.bridge import run_bridge
 
         _quieten_libraries()
@@ -33,7 +40,7 @@ def bridge(lane: OneLane = None) -> None:
 def worker(lane: OneLane = None) -> None:
     """Classify and record what Kafka holds, on Faust. Several workers share the load."""
     context.keep_blas_to_one_thread()
-    with until_stopped():
+    with _ending_at_once(), until_stopped():
         from slabtrace_stream.cluster.worker import run_worker
 
         _quieten_libraries()
@@ -60,6 +67,25 @@ def init_kafka(
     context.emit({"settings_file": str(settings_file)}, f"Start Kafka with {settings_file}")
 
 
+@contextmanager
+def _ending_at_once() -> Iterator[None]:
+    """Ends the process with the block, and skips Python's own shutdown.
+
+    That aborts if a thread is inside native code, and waits for Faust's while Kafka is away.
+    """
+    status = 1
+    try:
+        yield
+        status = 0
+    except (SlabtraceError, OSError) as error:
+        print(f"slabtrace: {error}", file=sys.stderr)
+        status = 2 if isinstance(error, BadInput) else 1
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(status)
+
+
 def _lanes(name: LaneName | None) -> list["Lane"]:
     from slabtrace_stream.lanes import LANES
 
@@ -72,3 +98,12 @@ def _quieten_libraries() -> None:
     logging.getLogger("mode.timers").setLevel(logging.ERROR)
     # Faust leaves idle tasks behind at each rebalance and at its end.
     logging.getLogger("asyncio").addFilter(lambda entry: "was destroyed" not in str(entry.msg))
+    threading.excepthook = _report_unless_cancelled
+
+
+def _report_unless_cancelled(failure: threading.ExceptHookArgs) -> None:
+    """Faust's threads end by cancellation when a worker is stopped while Kafka is away."""
+    from asyncio import CancelledError
+
+    if failure.exc_type is not CancelledError:
+        traceback.print_exception(failure.exc_value)
