@@ -37,6 +37,14 @@ groups:
         annotations:
           summary: "{{ $labels.role }} is over a minute behind. It may need more workers."
 
+      - alert: SlabtraceWorkerStalled
+        # A worker that fetches nothing has no message in hand, and so no lag in seconds.
+        expr: slabtrace_lag_records > 0 and rate(slabtrace_messages_total[5m]) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Messages wait in Kafka, and {{ $labels.process }} records none."
+
       - alert: SlabtraceSlowVerdicts
         expr: >
           histogram_quantile(0.95, sum by (job, instance, le)

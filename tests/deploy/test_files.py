@@ -11,8 +11,10 @@ from typer.main import get_command
 from slabtrace.health import Health, Pulse, StationHealth
 from slabtrace.messages import Status
 from slabtrace_app.cli import app
+from slabtrace_app.servers.network import free_port
 from slabtrace_stream.metrics import plant_metrics
 from tests.deploy.compose import ROOT, services
+from tests.support.plant import slabtrace
 
 UNITS = sorted((ROOT / "deploy/systemd").glob("*.service"))
 
@@ -37,6 +39,11 @@ def test_the_demo_service_listens_where_its_port_is_published():
     demo = services("demo")["demo"]
     options = parse(demo["command"])
     assert (options["listen"], options["http_port"]) == ("0.0.0.0", demo["ports"][0]["target"])
+
+
+def test_the_health_check_names_the_port_at_which_no_job_answers(monkeypatch):
+    monkeypatch.setenv("SLABTRACE_METRICS_PORT", port := str(free_port()))
+    assert f"SLABTRACE_METRICS_PORT, {port}" in slabtrace("probe", status=1).stderr
 
 
 def test_the_alert_rules_name_real_metrics():

@@ -33,8 +33,11 @@ def _job() -> None:
     if not (port := chosen_port()):
         raise BadInput(f"name a server, or set {PORT_VARIABLE} as it is set for the job")
     with closing(HTTPConnection("127.0.0.1", port, timeout=10)) as link:
-        link.request("GET", "/health")
-        answer = link.getresponse()
+        try:
+            link.request("GET", "/health")
+            answer = link.getresponse()
+        except OSError as error:
+            raise Unavailable(f"no job answers at {PORT_VARIABLE}, {port}: {error}") from None
         if answer.status != HTTPStatus.OK:
             raise Unavailable(f"not healthy: {answer.read().decode(errors='replace')}")
 
