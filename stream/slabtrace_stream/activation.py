@@ -41,7 +41,10 @@ def load(redis: Redis, store: FileStore, version: str) -> Model:
     name = redis.hget(keys.MODEL_FILES, version)
     if name is None:
         raise NotFound(f"the plant has no model {version!r:.60}")
-    return modelfile.loads(store.get(name.decode()))
+    try:
+        return modelfile.loads(store.get(name.decode()))
+    except SlabtraceError as error:
+        raise type(error)(f"model {version}: {error}") from None
 
 
 def activate(redis: Redis, store: FileStore, data: bytes) -> str:

@@ -86,6 +86,8 @@ def _mark(books: Books, names: list[bytes]) -> None:
         for held in receipt.copies:
             if held.retracts is not None:
                 names.append(held.retracts)
+            if held.slab is not None and retractions:
+                books.senders.setdefault(held.slab, set()).update(r.station for r in retractions)
             for fact in _filed(books, held):
                 fact.reused, fact.retractions = len(receipt.copies) > 1, retractions
 

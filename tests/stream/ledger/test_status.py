@@ -1,7 +1,7 @@
 import pytest
 
 from slabtrace.catalogue import Variety
-from slabtrace.records import AlertRaised
+from slabtrace.records import AlertRaised, SlabChanged
 from tests.support.line import message, model_file, reading, retraction
 
 
@@ -159,3 +159,11 @@ def test_a_finish_given_only_by_the_label_raises_no_false_mismatch(line, labelle
     line.send(reading("P", "Red", 4))
     assert (line["S"].status, line["P"].status) == ("unverified", "unverified")
     assert any("flamed" in reason for reason in line["P"].reasons)
+
+
+def test_the_station_that_retracts_hears_the_new_verdict(line):
+    label = message("label", 0, slab="S", variety="Grey")
+    line.send(label, reading("S", "Red", 1))
+    line.send(retraction(label, 2, by_station="yard"))
+    news = line.events(SlabChanged)[-1]
+    assert (news.record.status, news.stations) == ("identified", ["yard"])
