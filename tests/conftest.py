@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+
 
 @pytest.fixture(scope="session")
 def _shared_redis_url(tmp_path_factory):

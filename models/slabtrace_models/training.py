@@ -1,9 +1,11 @@
 """From labelled examples to a calibrated model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from slabtrace.errors import BadInput
 from slabtrace_models import calibration, joint
@@ -39,6 +41,14 @@ class _Studied:
     held_out: joint.BySpecimen
 
 
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """On a busy machine, threads that wait for each other made training twenty times as slow."""
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@_one_blas_thread()
 def train(
     examples: Sequence[Example],
     method: str | Sequence[str] = "auto",

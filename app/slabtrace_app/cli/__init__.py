@@ -5,6 +5,7 @@ for `--help`, so they import what is slow inside their functions.
 """
 
 import argparse
+import os
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -52,6 +53,8 @@ def _common_first(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    # Before NumPy loads. On matrices as small as ours, threads only wait for each other.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(_common_first(sys.argv[1:]), prog_name="slabtrace")
     except (SlabtraceError, OSError) as error:
