@@ -19,6 +19,8 @@ from slabtrace_app.servers.state import read_state
 from slabtrace_app.servers.stations import add_station
 from slabtrace_edge.agent import Agent
 from slabtrace_edge.simulator.script import STAGES, Script, Step
+from slabtrace_stream.fingerprints.chores import CHORES
+from slabtrace_stream.fingerprints.journal import JOURNAL
 
 PATIENCE_S = 180
 
@@ -28,6 +30,7 @@ class Floor:
         self._agents = agents
         self._client = client
         self.messages = 0
+        self._photos = client.redis.xlen(JOURNAL)
 
     def run_slab(self, script: Script, number: int) -> None:
         """Returns once the records show its pieces in the yard, or shipped.
@@ -49,6 +52,7 @@ class Floor:
         for _, message, image in steps:
             agent.send(replace(message, time=datetime.now(UTC)), image)
             self.messages += 1
+            self._photos += bool(image)
         for refusal in agent.drain(PATIENCE_S):
             raise SlabtraceError(f"the server rejected the message {refusal.id}: {refusal.reason}")
 
@@ -56,13 +60,27 @@ class Floor:
         """On a cluster an ack says only that Kafka has the message."""
         sent = Counter(m.slab for m in messages if isinstance(m, Measurement))
         self._await(list(sent), lambda stone: stone.readings + stone.frames >= sent[stone.id])
+        _wait_until(self._is_searched, "a search by the grain is still not done")
+
+    def _is_searched(self) -> bool:
+        """A frame is recorded first, then enrolled, and then searched for."""
+        redis = self._client.redis
+        return redis.xlen(JOURNAL) >= self._photos and not redis.exists(CHORES)
 
     def _await(self, ids: list[str], is_done: Callable[[Record], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE_S
-        while sum(map(is_done, self._client.records_of(ids))) < len(ids):
-            if time.monotonic() > deadline:
-                raise Unavailable(f"after {PATIENCE_S} s, {ids[0]} is still not recorded")
-            time.sleep(0.03)
+        _wait_until(
+            lambda: sum(map(is_done, self._client.records_of(ids))) >= len(ids),
+            f"{ids[0]} is still not recorded",
+        )
+
+
+def _wait_until(is_done: Callable[[], bool], failure: str) -> None:
+    """It must hold twice running, since a worker looks idle between two steps of one job."""
+    deadline, held = time.monotonic() + PATIENCE_S, 0
+    while (held := held + 1 if is_done() else 0) < 2:
+        if time.monotonic() > deadline:
+            raise Unavailable(f"after {PATIENCE_S} s, {failure}")
+        time.sleep(0.03)
 
 
 @contextmanager
