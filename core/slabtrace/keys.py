@@ -1,4 +1,7 @@
-"""Every key in Redis. docs/architecture.md says what each holds."""
+"""The ledger's and the processes' keys in Redis.
+
+A key that one module owns stands in that module. docs/architecture.md says what each key holds.
+"""
 
 FORMAT_VERSION = 1
 

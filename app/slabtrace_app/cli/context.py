@@ -1,7 +1,6 @@
 """The options that all commands share, and how a command prints."""
 
 import logging
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,8 +50,3 @@ def start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     for package in ("slabtrace", "slabtrace_app", "slabtrace_edge", "slabtrace_stream"):
         logging.getLogger(package).setLevel(logging.INFO)
-
-
-def keep_blas_to_one_thread() -> None:
-    """Call it before NumPy loads. On a batch's small matrices, threads only wait for each other."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -28,7 +28,6 @@ OneLane = Annotated[LaneName | None, typer.Option(help="Only this lane. By defau
 @app.command(rich_help_panel=PANEL)
 def bridge(lane: OneLane = None) -> None:
     """Carry stations' messages from MQTT to Kafka. Several bridges share the load."""
-    context.keep_blas_to_one_thread()
     with _ending_at_once(), until_stopped():
         from slabtrace_stream.cluster.bridge import run_bridge
 
@@ -39,7 +38,6 @@ def bridge(lane: OneLane = None) -> None:
 @app.command(rich_help_panel=PANEL)
 def worker(lane: OneLane = None) -> None:
     """Classify and record what Kafka holds, on Faust. Several workers share the load."""
-    context.keep_blas_to_one_thread()
     with _ending_at_once(), until_stopped():
         from slabtrace_stream.cluster.worker import run_worker
 

@@ -42,7 +42,6 @@ def demo(
         slabs = SLABS_BEFORE_EXIT if then_exit else SLABS_TO_WATCH
     network = {"kafka_url": kafka, "http_port": http_port, "listen": listen, "address": address}
     with until_stopped():
-        context.keep_blas_to_one_thread()
         from slabtrace_app.demo.folder import demo_plant
 
         with demo_plant(context.plant().folder if named else None) as plant:

@@ -18,7 +18,6 @@ class LaneName(StrEnum):
 @app.command(rich_help_panel=PANEL)
 def lane(name: LaneName) -> None:
     """Take one lane's messages from MQTT into Redis."""
-    context.keep_blas_to_one_thread()
     from slabtrace_stream.lanes import LANES
     from slabtrace_stream.local import run_lane
 
