@@ -21,6 +21,9 @@ EXAMPLES = {
     if block.startswith("# example")
 }
 
+# As in a shell where the environment is activated.
+ACTIVATED = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
 
 def test_python_examples_run_against_a_plant(tmp_path):
     assert EXAMPLES
@@ -28,7 +31,7 @@ def test_python_examples_run_against_a_plant(tmp_path):
         for name, code in EXAMPLES.items():
             done = subprocess.run(
                 [sys.executable, "-c", code],
-                env=os.environ | {"SLABTRACE_PLANT": str(demo.plant.folder)},
+                env=ACTIVATED | {"SLABTRACE_PLANT": str(demo.plant.folder)},
                 cwd=tmp_path,
                 capture_output=True,
                 text=True,
@@ -58,8 +61,7 @@ def own_files(tmp_path):
 def test_the_first_steps_lead_to_a_verdict(own_files):
     first_steps = "".join(blocks(ROOT / "docs" / "plant.md", "sh")[:2])
     train, up, send, show = re.findall(r"^slabtrace [^#\n]*", first_steps, re.MULTILINE)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shell = {"shell": True, "cwd": own_files, "env": os.environ | {"PATH": path}, "text": True}
+    shell = {"shell": True, "cwd": own_files, "env": ACTIVATED, "text": True}
 
     def run(command, check=True):
         return subprocess.run(command, stdout=subprocess.PIPE, check=check, **shell)

@@ -44,7 +44,8 @@ def test_a_process_answers_for_itself_even_without_redis():
         assert (get(f"{url}/health")[0], get(f"{url}/other")[0]) == (200, 404)
         vitals.set_trouble("the disk is full")
         status, body = get(f"{url}/health")
-        assert (status, json.loads(body)[0]["trouble"]) == (503, "the disk is full")
+        troubles = {pulse["name"]: pulse["trouble"] for pulse in json.loads(body)}
+        assert (status, troubles[vitals.pulse.name]) == (503, "the disk is full")
 
 
 def test_the_plants_metrics_show_silent_and_lagging_stations():
