@@ -153,15 +153,21 @@ class Station:
                 self._agent.send(step.message)
             log.info("%s", step.say)
             if step.measure:
+                if not (step.message or self._instrument or self._scan_camera):
+                    raise BadInput(f"{step.measure}: NOT recorded, as a scan here measures nothing")
                 self._measure(step.measure, turn, unlabelled=step.unlabelled)
         except SlabtraceError as error:
             log.error("%s", error)
 
+    @property
+    def _scan_camera(self) -> Camera | None:
+        return self._camera if self._camera and not self._camera.settings.qr else None
+
     def _measure(self, slab: str, turn: int, *, unlabelled: bool) -> None:
         """One device's failure does not cost the other's measurement."""
         jobs = []
-        if self._camera and not self._camera.settings.qr:
-            jobs.append(("photo", partial(self._photograph, self._camera, unlabelled)))
+        if camera := self._scan_camera:
+            jobs.append(("photo", partial(self._photograph, camera, unlabelled)))
         if self._instrument:
             jobs.append(("reading", partial(self._read, self._instrument)))
         for what, job in jobs:

@@ -9,7 +9,7 @@ from pathlib import Path
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_text
 from slabtrace.names import name_key, tidy
-from slabtrace_models.images import is_image_file, read_image_file
+from slabtrace_models.images import UNREAD_SUFFIXES, is_image_file, read_image_file
 from slabtrace_models.readers import NoSpectra, Scale, is_spectra_file, read_spectra
 from slabtrace_models.samples import Example, Picture
 
@@ -92,11 +92,14 @@ def _add_folder(dataset: Dataset, folder: Path, scale: Scale | None) -> None:
                 dataset.notes.append(f"left out {path}: it holds no spectra")
         elif variety is None:
             dataset.notes.append(f"left out {path}: it is in no variety's folder")
+        elif path.suffix.lower() in UNREAD_SUFFIXES:
+            dataset.notes.append(f"left out {path}: its format is not read; save it as JPEG or PNG")
         else:
             picture = Picture(partial(read_image_file, path), shown(path))
             examples.append(Example(picture, variety, specimen, picture.name))
     if not examples:
-        raise BadInput(f"{folder}: found no training data; lay it out as {_LAYOUT}")
+        cause = "".join(f" ({note})" for note in dataset.notes[-1:])
+        raise BadInput(f"{folder}: found no training data{cause}; lay it out as {_LAYOUT}")
     if {name_key(example.variety) for example in examples} <= _SPLITS:
         part = folder / examples[-1].variety
         raise BadInput(f"{folder} holds splits of a data set, not varieties; give one, as {part}")

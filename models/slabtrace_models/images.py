@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
 
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MEGABYTE
@@ -23,12 +23,16 @@ Rgb = NDArray[np.uint8]
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+# These are not read, but count as images so that none is passed over in silence.
+UNREAD_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".pgm", ".ppm"})
 
 BLACK_LEVEL, BLACK_SHARE = 20, 0.999
 BLOWN_LEVEL, BLOWN_SHARE = 250, 0.99
 MIN_SIDE_PX = 16
 MAX_NOISE_LEVELS = 6
 
+_TWELVE_BIT_LEVELS = 2**12 >> 8
+_WHITE_IS_ZERO = 0
 _ORIENTATION = ExifTags.Base.Orientation
 _SIDEWAYS = (5, 6, 7, 8)
 _UPRIGHT = {
@@ -56,7 +60,7 @@ class ImageInfo(NamedTuple):
 
 def is_image_file(path: Path) -> bool:
     """By its name alone. Hidden files, such as macOS's ._photo.jpg, are not images."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+    return path.suffix.lower() in SUFFIXES | UNREAD_SUFFIXES and not path.name.startswith(".")
 
 
 def image_files(folder: Path) -> list[Path]:
@@ -113,6 +117,8 @@ def blank_reason(rgb: Rgb) -> str | None:
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     counts = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel()
     if counts[:BLACK_LEVEL].sum() > BLACK_SHARE * grey.size:
+        if 0 < rgb.max() < _TWELVE_BIT_LEVELS:
+            return "the frame is black, or holds 10 or 12 bits that were not scaled up to 16"
         return "the frame is black"
     if counts[BLOWN_LEVEL:].sum() > BLOWN_SHARE * grey.size:
         return "the frame is blown out"
@@ -163,9 +169,18 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise BadInput(too_large) from None
     except UnidentifiedImageError:
-        raise BadInput("not a whole JPEG, PNG, TIFF, WebP or BMP image") from None
+        raise BadInput(_why_unopened(data)) from None
     except (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error) as error:
         raise BadInput(f"the image is truncated or damaged ({error})") from None
+
+
+def _why_unopened(data: bytes) -> str:
+    if data.startswith(tuple(TiffImagePlugin.PREFIXES)):
+        return (
+            "the TIFF is truncated, or has pixels that are not read, such as 32-bit colour or "
+            "16-bit grey with alpha; save it as RGB with 8 or 16 bits"
+        )
+    return "not a whole JPEG, PNG, TIFF, WebP or BMP image; save it as one of those"
 
 
 def _check_jpeg(image: Image.Image, data: bytes) -> None:
@@ -207,7 +222,10 @@ def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
 def _eight_bit(image: Image.Image) -> Image.Image:
     """In a mode that can be resized and colour-managed, copying the pixels only if need be."""
     if image.mode.startswith("I;16"):
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        grey = (np.asarray(image) >> 8).astype(np.uint8)
+        # Pillow inverts such a TIFF only at 8 bits or fewer.
+        sense = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
+        return Image.fromarray(~grey if sense == _WHITE_IS_ZERO else grey)
     if image.has_transparency_data:
         return image if image.mode == "RGBA" else image.convert("RGBA")
     if image.mode == "1":

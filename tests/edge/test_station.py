@@ -190,3 +190,9 @@ def test_bad_settings_name_the_cause(tmp_path, addition, cause):
     (file := tmp_path / "saw.toml").write_text(STARTER + addition)
     with pytest.raises(BadInput, match=cause):
         read_station(file)
+
+
+def test_a_scan_that_records_nothing_says_so(station, scanner, said):
+    with station():
+        scanner.write(b"A\r")
+        said("A: NOT recorded")

@@ -55,3 +55,12 @@ def test_a_table_without_specimens_gets_a_warning(tmp_path):
 def test_unusable_data_is_refused_with_its_cause(tmp_path, files, given, cause):
     with pytest.raises(BadInput, match=cause):
         load_dataset([lay_out(tmp_path, files) / given])
+
+
+def test_a_photo_in_another_format_is_left_out_with_a_note(tmp_path):
+    for name in ("Rose/a.jpg", "Grey/IMG_1.HEIC"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_bytes(b"x")
+    dataset = load_dataset([tmp_path])
+    assert [example.variety for example in dataset.examples] == ["Rose"]
+    assert "IMG_1.HEIC: its format is not read" in dataset.notes[0]

@@ -194,3 +194,22 @@ def test_black_granite_and_white_marble_are_not_blank():
     assert blank_reason(through_camera(8 + 110.0 * flecks, shape)) is None
     veins = cv2.GaussianBlur(cv2.line(np.zeros(shape), (0, 90), (800, 400), 1, 9), (0, 0), 3)
     assert blank_reason(through_camera(250 - 25 * veins, shape)) is None
+
+
+def test_sixteen_bits_in_which_white_is_zero():
+    stored = 65535 - STONE[..., 1].astype(np.uint16) * 257
+    data = cv2.imencode(".tif", stored)[1].tobytes()
+    black_is_zero = struct.pack("<HHIH", 262, 3, 1, 1)
+    assert data.count(black_is_zero) == 1
+    data = data.replace(black_is_zero, struct.pack("<HHIH", 262, 3, 1, 0))
+    assert (decode_image(data)[..., 0] == STONE[..., 1]).all()
+
+
+def test_unscaled_twelve_bits_are_named_as_a_cause():
+    data = cv2.imencode(".tif", STONE.astype(np.uint16) * 16)[1].tobytes()
+    assert "12 bits" in blank_reason(decode_image(data))
+
+
+def test_a_tiff_of_float_colour_is_not_just_called_broken():
+    with pytest.raises(BadInput, match="32-bit colour"):
+        check_image(cv2.imencode(".tif", STONE.astype(np.float32), [259, 1])[1].tobytes())

@@ -1,5 +1,6 @@
 """Backing a plant up, and restoring it."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -30,5 +31,5 @@ def restore(file: Annotated[Path, typer.Argument(help="What `backup` wrote.")]) 
     context.emit(
         manifest,
         f"{plant.folder} holds the plant as it was at {manifest.time:%Y-%m-%d %H:%M:%S} UTC. "
-        "Start it with `slabtrace up`.",
+        f"Start it with `slabtrace --plant {shlex.quote(str(plant.folder))} up`.",
     )

@@ -47,6 +47,8 @@ def _emit(name: str, verdict: Verdict) -> None:
     text = f"{name}: {verdict.variety or verdict.status}"
     if verdict.variety:
         text += f" ({verdict.confidence:.1%})"
+    elif verdict.status == "unknown":  # its probability only compares varieties that it is not
+        text += f" (nearest: {verdict.best})"
     elif verdict.ranking:
         text += f" (nearest: {verdict.best}, {verdict.confidence:.1%})"
     context.emit(result, "; ".join([text, *verdict.reasons]))

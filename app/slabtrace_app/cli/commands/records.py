@@ -24,9 +24,10 @@ def status() -> None:
         servers = context.plant().servers()
         urls = {"redis_url": servers.redis_url, "http_url": servers.http_url}
         health = context.client().health()
+        text = texts.health(health, servers.http_url)
     except Unavailable as error:
-        trouble = str(error)
-    context.emit(asdict(health) | urls, texts.health(health, urls["http_url"]))
+        text, trouble = "Ready  no", str(error)
+    context.emit(asdict(health) | urls, text)
     if not health.ready:
         raise Unavailable(trouble)
 
