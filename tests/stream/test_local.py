@@ -54,6 +54,7 @@ def test_a_stock_client_gets_its_acks_and_the_commands_show_the_record(tmp_path)
                 for delivery in (
                     reading("B-1/07", "Red", 0, id="1"),
                     message("cut", 1, slab="B-1/07", pieces=["a b#+"], id="2"),
+                    message("move", 2, container="C-1", location="Yard", id="3"),
                 ):
                     peer.publish(topics.station_topic("saw", delivery.kind), delivery.payload)
                     ack = json.loads(peer.receive().payload)
@@ -69,10 +70,12 @@ def test_a_stock_client_gets_its_acks_and_the_commands_show_the_record(tmp_path)
         exported = plant.run("export", "--format", "jsonl").stdout.splitlines()
         assert [json.loads(line) for line in exported][1:] == [piece]
         assert "a b#+: Red (identified)" in plant.run("trace", "B-1/07").stdout
+        assert "Location   Yard" in plant.run("show", "C-1").stdout
         assert "no slab has the ID" in plant.run("show", "nothing", status=1).stderr
         [health] = plant.json("status")
         assert (health["ready"], health["rejected"], health["model"]) == (True, 1, piece["model"])
     assert plant.json("status", status=1)[0]["ready"] is False
+    assert "Slabs" not in plant.run("status", status=1).stdout
 
 
 def test_kill_9_of_each_process_in_mid_stream_loses_and_doubles_nothing(running_plant, tmp_path):

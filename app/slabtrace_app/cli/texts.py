@@ -22,6 +22,8 @@ def _lines(texts: list[str]) -> str:
 
 def summary(slab: Record) -> str:
     where = ", ".join(filter(None, (slab.state.replace("_", " "), slab.container, slab.location)))
+    if slab.renamed_to:
+        where = f"now {slab.renamed_to}"
     return f"{slab.id}: {slab.variety or 'no variety'} ({slab.status}); {where}"
 
 
@@ -54,15 +56,31 @@ def record(slab: Record) -> str:
     )
 
 
+def container(crate: records.Container) -> str:
+    return _table(
+        {
+            "Container": crate.id,
+            "State": crate.state.replace("_", " "),
+            "Location": crate.location,
+            "Holds": ", ".join(crate.slabs) or "nothing in stock",
+            "Alerts": _lines([alert.text for alert in crate.alerts]),
+        }
+    )
+
+
 def trace(found: "Trace") -> str:
     return _table(
         {
             "Slab": summary(found.record),
             "From": _lines([summary(slab) for slab in found.ancestors]),
-            "Pieces": _lines([summary(slab) for slab in found.pieces]),
+            "Pieces": _lines([summary(slab) + _origin(slab) for slab in found.pieces]),
             "History": _lines([_step(step) for step in found.history]),
         }
     )
+
+
+def _origin(piece: Record) -> str:
+    return f"; was {piece.same_as}" if piece.same_as else f"; from {piece.parent}"
 
 
 def _step(step: "Step") -> str:

@@ -45,7 +45,8 @@ class Judge:
 
     def record(self, dossier: Dossier) -> Record:
         heritage = self.heritage(dossier.id)
-        now = whereabouts(dossier)
+        formers = self._formers(dossier.id)
+        now = whereabouts(dossier, formers)
         own = standing(dossier.facts)
         carried = [f for facts in dossier.carried.values() for f in standing(facts) if not f.missed]
         photos = [fact.message.image for fact in own if isinstance(fact.message, Photo)]
@@ -62,7 +63,7 @@ class Judge:
             photo=photos[-1] if photos else None,
             lab=heritage.lab,
             finish=heritage.finish,
-            size_mm=_size_mm(dossier.id, own),
+            size_mm=next(filter(None, map(_size_mm, (dossier, *formers))), None),
             updated=max(fact.time for fact in facts).astimezone(UTC) if facts else None,
             void=not facts,
             flags=[*_message_flags(facts), *label_flags(own, self._books.varieties), *now.flags],
@@ -71,6 +72,21 @@ class Judge:
         verdict = self._rule(dossier, heritage, record)
         record.alerts = list(_alerts(record, verdict))
         return record
+
+    def _formers(self, id: str) -> list[Dossier]:
+        """The same stone under the IDs that it has lost, the latest first."""
+        found = []
+        while (link := self._family.link(id)) and link.same_stone:
+            id = link.parent
+            found.append(self._books.slabs[id])
+        return found
+
+    def _flag_if_gone(self, parent: str, record: Record) -> None:
+        """A piece in hand cannot be part of a stone that has left."""
+        stone = [self._books.slabs[parent], *self._formers(parent)]
+        if (state := whereabouts(Dossier(""), stone).state) in ("shipped", "scrapped"):
+            text = f"Its grain was found on {parent}, which is recorded as {state}"
+            record.flags.append(Flag("activity_after_leaving", text))
 
     def _relate(self, dossier: Dossier, heritage: Heritage, record: Record) -> None:
         """Fills in the parent and the pieces, and flags the claims that did not hold."""
@@ -85,6 +101,8 @@ class Judge:
             while origin.same_stone and (former := self._family.link(origin.parent)):
                 origin = former
             record.parent = None if origin.same_stone else origin.parent
+            if record.parent and origin.by_grain:
+                self._flag_if_gone(record.parent, record)
         elif claims:
             record.flags.append(Flag("cycle", f"{claims[0].parent} cannot also be its parent"))
         others = {claim.parent for claim in claims if not claim.by_grain}
@@ -169,12 +187,12 @@ class Judge:
         return {f.verdict.best for f in self._scales.findings(tuple(filter(None, then)), model)}
 
 
-def _size_mm(id: str, facts: list[Fact]) -> SizeMm | None:
+def _size_mm(dossier: Dossier) -> SizeMm | None:
     """The latest size that a label or its own cut gave."""
-    for message in (fact.message for fact in reversed(facts)):
+    for message in (fact.message for fact in reversed(standing(dossier.facts))):
         if isinstance(message, Label) and message.size_mm:
             return message.size_mm
-        if isinstance(message, Cut) and message.slab != id and message.size_mm:
+        if isinstance(message, Cut) and message.slab != dossier.id and message.size_mm:
             return message.sizes()[0]
     return None
 

@@ -92,7 +92,8 @@ def _renew(books: Books, judge: Judge, id: str, corrections: dict[str, Corrected
     if old and old.variety and old.variety != new.variety and _labelled(old, new):
         on = heritage.declaration.on if heritage.declaration else id
         blank = Corrected(slab=on, was=old.variety, variety=new.variety, shipped=[])
-        corrections.setdefault(on, blank).shipped += [id] * (new.state == "shipped")
+        has_left = new.state == "shipped" and not new.renamed_to
+        corrections.setdefault(on, blank).shipped += [id] * has_left
 
 
 def _labelled(*records: Record) -> bool:

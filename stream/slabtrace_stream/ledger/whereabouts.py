@@ -1,5 +1,7 @@
 """Where a slab is and in what state, from its facts in order."""
 
+from collections.abc import Container, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 
 from slabtrace.dossiers import Dossier
@@ -18,34 +20,47 @@ class Whereabouts:
     flags: list[Flag] = field(default_factory=list)
 
 
-def whereabouts(dossier: Dossier) -> Whereabouts:
-    """Also marks as missed what happened to a container that the slab had left."""
-    facts = dossier.facts
-    if dossier.carried:
-        facts = sorted([*facts, *(f for c in dossier.carried.values() for f in c)], key=Fact.order)
+def whereabouts(dossier: Dossier, formers: Sequence[Dossier] = ()) -> Whereabouts:
+    """Also marks as missed what happened to a container that the slab had left.
+
+    `formers` are the same stone under the IDs that it has lost. They are left unchanged.
+    """
+    ids = {dossier.id, *(former.id for former in formers)}
+    facts, was_packed = dossier.facts, bool(dossier.carried or formers)
+    if was_packed:
+        facts = _with_carried(dossier)
+        theirs = {fact.digest: fact for former in formers for fact in _with_carried(former)}
+        facts += [copy(theirs[digest]) for digest in theirs.keys() - {f.digest for f in facts}]
+        facts.sort(key=Fact.order)
     now = Whereabouts()
     for fact in facts:
         message = fact.message
-        if dossier.carried and (container := getattr(message, "container", None)):
+        if was_packed and (container := getattr(message, "container", None)):
             fact.missed = container != now.container and not isinstance(message, Pack)
         if fact.missed or (fact.retractions and fact.retracted):
             continue
         if isinstance(message, Cut) and not _holds(message, dossier):
             continue
         if now.state != "in_stock":
-            _after_the_end(now, fact, dossier.id)
+            _after_the_end(now, fact, ids)
         elif not isinstance(message, Decide):
             now.stage = message.stage or now.stage
-        _apply(now, fact, dossier.id)
+        _apply(now, fact, ids)
     return now
+
+
+def _with_carried(dossier: Dossier) -> list[Fact]:
+    return [*dossier.facts, *(fact for facts in dossier.carried.values() for fact in facts)]
 
 
 def _holds(cut: Cut, dossier: Dossier) -> bool:
     """A slab whose cut gave it no piece, as after a double scan, must not vanish from stock."""
-    return cut.slab != dossier.id or any(piece in dossier.children for piece in cut.pieces)
+    if cut.slab == dossier.id:
+        return any(piece in dossier.children for piece in cut.pieces)
+    return any(piece != cut.slab for piece in cut.pieces)
 
 
-def _after_the_end(now: Whereabouts, fact: Fact, slab: str) -> None:
+def _after_the_end(now: Whereabouts, fact: Fact, ids: Container[str]) -> None:
     """Flags a sign of life from an ID that should be gone: it may be on another stone by now."""
     message = fact.message
     if isinstance(message, Return) and now.state != "cut":
@@ -53,7 +68,7 @@ def _after_the_end(now: Whereabouts, fact: Fact, slab: str) -> None:
         now.container = message.container
     elif not (
         isinstance(message, Label | Decide | Unpack)
-        or (isinstance(message, Cut) and (now.state == "cut" or message.slab != slab))
+        or (isinstance(message, Cut) and (now.state == "cut" or message.slab not in ids))
     ):
         text = f"A {message.kind} came from {fact.station} after it was {now.state}"
         flag = Flag("activity_after_cut" if now.state == "cut" else "activity_after_leaving", text)
@@ -61,7 +76,7 @@ def _after_the_end(now: Whereabouts, fact: Fact, slab: str) -> None:
             now.flags.append(flag)
 
 
-def _apply(now: Whereabouts, fact: Fact, slab: str) -> None:
+def _apply(now: Whereabouts, fact: Fact, ids: Container[str]) -> None:
     match message := fact.message:
         case Move():
             now.location = message.location
@@ -69,7 +84,7 @@ def _apply(now: Whereabouts, fact: Fact, slab: str) -> None:
             now.container = message.container
         case Unpack():
             now.container = None
-        case Cut() if message.slab == slab and now.state == "in_stock":
+        case Cut() if message.slab in ids and now.state == "in_stock":
             now.state, now.container = "cut", None
         case Ship() | Scrap() if now.state == "in_stock":
             now.state = "shipped" if isinstance(message, Ship) else "scrapped"

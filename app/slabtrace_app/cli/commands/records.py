@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from slabtrace.errors import Unavailable
+from slabtrace.errors import NotFound, Unavailable
 from slabtrace_app.cli import context, texts
 
 app = typer.Typer()
@@ -34,9 +34,18 @@ def status() -> None:
 
 @app.command()
 def show(id: SlabId) -> None:
-    """Show a slab's record."""
-    record = context.client().record(id)
-    context.emit(record, texts.record(record))
+    """Show a slab's record, or else a container's."""
+    client = context.client()
+    try:
+        record = client.record(id)
+    except NotFound as no_slab:
+        try:
+            container = client.container(id)
+        except NotFound:
+            raise no_slab from None
+        context.emit(container, texts.container(container))
+    else:
+        context.emit(record, texts.record(record))
 
 
 @app.command()
