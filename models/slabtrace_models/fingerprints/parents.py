@@ -4,13 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from slabtrace.records import Place
 from slabtrace_models.fingerprints.evidence import Comparison, Fit
 from slabtrace_models.fingerprints.gallery import Gallery
-from slabtrace_models.fingerprints.overlay import moved, refine, scaling, zoom
+from slabtrace_models.fingerprints.overlay import area, corners, moved, refine, scaling, zoom
 from slabtrace_models.fingerprints.prints import Face
+
+_CONTAINED = 0.97
+_CLEARLY_LARGER = 1.5
 
 
 class Kinship:
@@ -65,7 +69,17 @@ def locate(
     candidates = [max(views, key=view_size) for _, views in sorted(by_slab.items())]
     if own is not None:
         candidates = [c for c in candidates if not c.fit.whole or kin.may_replace(own, c.slab)]
-    candidates.sort(key=view_size)
+
+    def overhung(one: _Candidate) -> bool:
+        """A stone that lacks a strip of the piece gives way to a larger one, unless declared."""
+        larger = [c for c in candidates if view_size(c)[1] > _CLEARLY_LARGER * view_size(one)[1]]
+        return (
+            any(not kin.descends(one.slab, other.slab) for other in larger)
+            and not one.fit.whole
+            and _share_inside(one.fit, gallery.face(one.image)) < _CONTAINED
+        )
+
+    candidates = sorted((c for c in candidates if not overhung(c)), key=view_size)
     for rivals in (candidates, _best_fitting(candidates)):
         for one in rivals:
             if all(_comes_from(gallery, kin, one, other) for other in rivals if other is not one):
@@ -74,6 +88,12 @@ def locate(
         if all(_comes_from(gallery, kin, other, one) for other in candidates if other is not one):
             return _place(one, gallery.face(one.image))
     return None
+
+
+def _share_inside(fit: Fit, face: Face) -> float:
+    outline = moved(fit.outline, fit.placing).astype(np.float32)
+    inside, _ = cv2.intersectConvexConvex(outline, corners(face.grey.shape).astype(np.float32))
+    return inside / area(outline)
 
 
 def _best_fitting(candidates: list[_Candidate]) -> list[_Candidate]:

@@ -190,3 +190,9 @@ def test_a_small_faint_piece_is_placed_on_a_wide_belt():
     faint = stone(1) // 8 + 170
     piece = on_belt(cut(faint, CENTRE, (200, 200)), (700, 900), (40, -30), 25)
     assert_at(find(piece, faint=faint, other=SLAB), "faint", CENTRE, 5)
+
+
+@pytest.mark.parametrize(("x", "parent"), [(280, "remnant"), (301, "slab"), (305, "slab")])
+def test_a_remnant_that_lacks_a_strip_of_the_piece_is_not_its_parent(x, parent):
+    piece = cut(SLAB, (x, 140), (160, 120))
+    assert find(piece, slab=SLAB, remnant=SLAB[30:260, 100:370]).slab == parent
