@@ -9,13 +9,13 @@ from pathlib import Path
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_text
 from slabtrace.names import name_key, tidy
+from slabtrace_models.folders import visible_files
 from slabtrace_models.images import UNREAD_SUFFIXES, is_image_file, read_image_file
 from slabtrace_models.readers import NoSpectra, Scale, is_spectra_file, read_spectra
 from slabtrace_models.samples import Example, Picture
 
 _LAYOUT = "DIR/<variety>/*.jpg or DIR/<variety>/<specimen>/*.jpg"
 _SPLITS = {"train", "training", "test", "val", "valid", "validation"}
-_SYSTEM_FOLDERS = (".", "@eaDir", "__MACOSX")
 
 
 @dataclass
@@ -47,14 +47,10 @@ def load_dataset(paths: Iterable[Path], scale: Scale | None = None) -> Dataset:
 
 def data_files(folder: Path) -> list[Path]:
     """The images and spectra files in a folder and in all visible folders below it, sorted."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True, onerror=_refuse):
-        folders[:] = [name for name in folders if _is_below(Path(parent), name)]
-        paths = (Path(parent, name) for name in names)
-        found += (path for path in paths if is_image_file(path) or is_spectra_file(path))
+    found = [path for path in visible_files(folder) if is_image_file(path) or is_spectra_file(path)]
     if not found:
         raise BadInput(f"{folder}: the folder holds no images and no spectra files")
-    return sorted(found)
+    return found
 
 
 def _unify_specimens(examples: Iterable[Example]) -> None:
@@ -68,16 +64,6 @@ def _unify_specimens(examples: Iterable[Example]) -> None:
 def shown(path: Path | str) -> str:
     """A file's name as text, though its bytes may be no UTF-8."""
     return os.fsencode(path).decode(errors="replace")
-
-
-def _is_below(parent: Path, name: str) -> bool:
-    """Neither a system's own folder, nor a link that leads back up."""
-    leads_up = parent.resolve().is_relative_to((parent / name).resolve())
-    return not (leads_up or name.startswith(_SYSTEM_FOLDERS))
-
-
-def _refuse(error: OSError) -> None:
-    raise BadInput(f"{error.filename}: {error.strerror}")
 
 
 def _add_folder(dataset: Dataset, folder: Path, scale: Scale | None) -> None:

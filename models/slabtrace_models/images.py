@@ -1,7 +1,6 @@
 """Image files as cameras save them, read into upright 8-bit sRGB. Stations import this too."""
 
 import io
-import os
 import struct
 import warnings
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageErr
 
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MEGABYTE
+from slabtrace_models.folders import visible_files
 
 Rgb = NDArray[np.uint8]
 
@@ -65,11 +65,7 @@ def is_image_file(path: Path) -> bool:
 
 def image_files(folder: Path) -> list[Path]:
     """The images in a folder and in all visible folders below it, sorted."""
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not name.startswith((".", "@eaDir", "__MACOSX"))]
-        found += filter(is_image_file, (Path(parent, name) for name in names))
-    return sorted(found)
+    return list(filter(is_image_file, visible_files(folder)))
 
 
 def read_image_file(path: Path) -> bytes:

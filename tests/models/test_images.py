@@ -213,3 +213,9 @@ def test_unscaled_twelve_bits_are_named_as_a_cause():
 def test_a_tiff_of_float_colour_is_not_just_called_broken():
     with pytest.raises(BadInput, match="32-bit colour"):
         check_image(cv2.imencode(".tif", STONE.astype(np.float32), [259, 1])[1].tobytes())
+
+
+def test_a_link_that_leads_back_up_gives_no_image_twice(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "again").symlink_to(tmp_path)
+    assert image_files(tmp_path) == [tmp_path / "a.jpg"]
