@@ -18,7 +18,7 @@ from slabtrace.groups import GroupReader
 from slabtrace.health import Health, Pulse, StationHealth, is_ready
 from slabtrace.labelled import labelled_in
 from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
-from slabtrace.messages import Decide, Status
+from slabtrace.messages import Status
 from slabtrace.plant import Plant
 from slabtrace.record_hash import from_hash
 from slabtrace.records import AnyEvent, Container, Labelled, Record, Rejected
@@ -92,12 +92,16 @@ class Client:
     def container(self, id: str) -> Container:
         return self.container_dossier(id).record or Container(id=id)
 
+    def ancestors(self, slab: Record) -> list[Record]:
+        """From its origin up to its block."""
+        line = {slab.id: slab}
+        while (above := slab.origin) and above not in line:
+            line[above] = slab = self.record(above)
+        return list(line.values())[1:]
+
     def trace(self, id: str) -> Trace:
         """A slab's history, where it came from and what became of it."""
         record = self.record(id)
-        ancestors = [record]
-        while origin := ancestors[-1].same_as or ancestors[-1].parent:
-            ancestors.append(self.record(origin))
         family = [record]
         for member in family:
             family += self.records_of(member.pieces + _listed(member.renamed_to))
@@ -105,7 +109,7 @@ class Client:
             id=id,
             record=record,
             history=[Step.of(fact) for fact in self.dossiers_of([id])[0].history()],
-            ancestors=ancestors[1:],
+            ancestors=self.ancestors(record),
             pieces=family[1:],
         )
 
@@ -213,9 +217,8 @@ def event_of(entry: streams.Entry) -> AnyEvent:
 
 
 def _is_open(doubt: DoubtedLabel, dossier: Dossier) -> bool:
-    facts = standing(dossier.facts)
-    decided = any(isinstance(fact.message, Decide) for fact in facts)
-    return not decided and any(fact.taught == doubt.variety for fact in facts)
+    taught = (fact.taught for fact in standing(dossier.facts))
+    return not dossier.is_decided and doubt.variety in taught
 
 
 def _listed(id: str | None) -> list[str]:

@@ -7,7 +7,8 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from slabtrace.facts import Fact
+from slabtrace.facts import Fact, standing
+from slabtrace.messages import Decide
 from slabtrace.phrasebook import PHRASEBOOK
 from slabtrace.records import Container, Lab, Record
 from slabtrace.verdicts import Score
@@ -32,6 +33,11 @@ class Dossier(Struct, omit_defaults=True):
     placed: list[str] = []
     left_with: dict[bytes, Score | None] = {}
     record: Record | None = None
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether a person's decision on this very stone stands."""
+        return any(isinstance(fact.message, Decide) for fact in standing(self.facts))
 
     def history(self) -> list[Fact]:
         """Its own facts and its containers', with their retractions, in order."""

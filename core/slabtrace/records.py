@@ -92,6 +92,11 @@ class Record(Struct, kw_only=True):
     void: bool = False
 
     @property
+    def origin(self) -> str | None:
+        """The ID next above it in its family: its own former one, or else its parent's."""
+        return self.same_as or self.parent
+
+    @property
     def is_stock(self) -> bool:
         """Whether it counts as a stone in the plant, and not as a mis-scan or a former ID."""
         return self.state == "in_stock" and not self.void and self.renamed_to is None

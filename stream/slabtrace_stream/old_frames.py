@@ -25,8 +25,8 @@ class _Survey:
         for dossier in dossiers:
             record = dossier.record
             assert record is not None
-            if origin := record.same_as or record.parent:
-                self._origins[record.id] = origin
+            if record.origin:
+                self._origins[record.id] = record.origin
             photos = [(f.message.image, f) for f in dossier.facts if isinstance(f.message, Photo)]
             if record.is_stock or record.updated is None or record.updated > self._cutoff:
                 self._current.add(record.id)

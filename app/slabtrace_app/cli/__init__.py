@@ -15,7 +15,7 @@ from typing import Annotated
 
 import typer
 
-from slabtrace.errors import BadInput, SlabtraceError
+from slabtrace.errors import SlabtraceError
 from slabtrace_app.cli import commands, context
 
 app = typer.Typer(
@@ -58,5 +58,4 @@ def main() -> None:
     try:
         app(_common_first(sys.argv[1:]), prog_name="slabtrace")
     except (SlabtraceError, OSError) as error:
-        print(f"slabtrace: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        sys.exit(context.report_failure(error))

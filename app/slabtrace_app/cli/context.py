@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from slabtrace.errors import BadInput
 from slabtrace.plant import Plant
 
 if TYPE_CHECKING:
@@ -43,6 +44,12 @@ def emit(result: object, text: str) -> None:
 def note(text: str) -> None:
     """Tells the user something that is not a result, on standard error."""
     print(text, file=sys.stderr, flush=True)
+
+
+def report_failure(error: Exception) -> int:
+    """Prints it, and gives the exit status."""
+    note(f"slabtrace: {error}")
+    return 2 if isinstance(error, BadInput) else 1
 
 
 def start_logging() -> None:

@@ -64,7 +64,7 @@ def _events(dossier: Dossier) -> Iterator[Event]:
                 yield from _declared_cut(record, fact, fact.message)
         elif not isinstance(fact.message, Retract):
             yield _common(record, fact, "seen") | _happening(record, fact)
-    origin = record.same_as or record.parent
+    origin = record.origin
     declared = any(
         isinstance(f.message, Cut) and f.message.slab == origin and not f.retracted for f in history
     )

@@ -18,7 +18,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from slabtrace.errors import BadInput
 from slabtrace.files import write_durably
-from slabtrace_app.servers.network import is_ip
+from slabtrace.hosts import is_ip
 
 # A key shares its file with its certificate, so that no crash can leave a pair that do not match.
 AUTHORITY_KEY_FILE = "tls/authority.pem"

@@ -9,9 +9,10 @@ import redis
 
 from slabtrace.connection import Redis, connect
 from slabtrace.errors import BadInput, Unavailable
+from slabtrace.hosts import is_loopback
 from slabtrace.settings import Broker
 from slabtrace_app.servers.logins import logged_in
-from slabtrace_app.servers.network import Network, is_loopback
+from slabtrace_app.servers.network import Network
 from slabtrace_stream.cluster.settings import parse_url
 
 log = logging.getLogger(__name__)

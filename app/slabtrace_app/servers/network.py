@@ -11,6 +11,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from slabtrace.errors import BadInput, Unavailable
+from slabtrace.hosts import is_ip, is_loopback
 
 LOOPBACK = "127.0.0.1"
 
@@ -78,18 +79,6 @@ class Network(Struct, kw_only=True):
             **({} if self.redis_url else {"redis": (self.redis_listen, self.redis_port)}),
             "http": (self.listen, self.http_port),
         }
-
-
-def is_ip(host: str) -> bool:
-    try:
-        ipaddress.ip_address(host)
-    except ValueError:
-        return False
-    return True
-
-
-def is_loopback(host: str) -> bool:
-    return ipaddress.ip_address(host).is_loopback if is_ip(host) else host == "localhost"
 
 
 def local_host(listen: str) -> str:

@@ -1,30 +1,26 @@
 """How much waits for review, which every page shows."""
 
-import time
-
 from slabtrace import floor
 from slabtrace.client import Client
 from slabtrace.learning import DoubtedLabel
-
-# Each doubt is checked against its slab's facts, so a long list is checked the more seldom.
-_REST_FOR_WORK = 100
+from slabtrace_app.web.pace import Pace
 
 
 class Backlog:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._doubts = 0
-        self._due = 0.0
+        # Each doubt is checked against its slab's facts, so a long list is checked the more seldom.
+        self._pace = Pace()
 
     def doubts(self) -> list[DoubtedLabel]:
         """Those that are not in the review queue anyway, read afresh."""
-        started = time.thread_time()
-        doubts = floor.other_doubts(self._client)
-        self._doubts = len(doubts)
-        self._due = time.monotonic() + (time.thread_time() - started) * _REST_FOR_WORK
+        with self._pace.working():
+            doubts = floor.other_doubts(self._client)
+            self._doubts = len(doubts)
         return doubts
 
     def count(self) -> int:
-        if time.monotonic() >= self._due:
+        if self._pace.is_due:
             self.doubts()
         return floor.review_count(self._client) + self._doubts

@@ -1,6 +1,5 @@
 """The pieces that the stock counts under a variety which their measurements rule out."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,20 +7,20 @@ from slabtrace import floor, indexing
 from slabtrace.client import Client
 from slabtrace.records import Record
 from slabtrace.stock import Filter
+from slabtrace_app.web.pace import Pace
 
 _BATCH = 500
-# It reads every open alert, so a long list is read the more seldom.
-_REST_FOR_WORK = 100
 
 
 class Disputes:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._places: Counter[tuple[str, str, str | None]] = Counter()
-        self._due = 0.0
+        # It reads every open alert, so a long list is read the more seldom.
+        self._pace = Pace()
 
     def by_variety(self, within: Filter) -> Counter[str]:
-        if time.monotonic() >= self._due:
+        if self._pace.is_due:
             self.refresh()
         found: Counter[str] = Counter()
         for (variety, location, crate), pieces in self._places.items():
@@ -30,13 +29,12 @@ class Disputes:
         return found
 
     def refresh(self) -> None:
-        started = time.thread_time()
-        self._places = Counter(
-            (slab.variety or "", slab.location or "", slab.container)
-            for slab in self._alerted()
-            if slab.is_stock and slab.status == "mismatch"
-        )
-        self._due = time.monotonic() + (time.thread_time() - started) * _REST_FOR_WORK
+        with self._pace.working():
+            self._places = Counter(
+                (slab.variety or "", slab.location or "", slab.container)
+                for slab in self._alerted()
+                if slab.is_stock and slab.status == "mismatch"
+            )
 
     def _alerted(self) -> Iterator[Record]:
         ids = floor.texts(self._client.redis.zrange(indexing.SLAB_ALERTS, 0, -1))

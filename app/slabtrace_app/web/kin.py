@@ -1,4 +1,4 @@
-"""What a page takes from a slab's family: its ancestors, their photos, and outlines on them."""
+"""What a page takes from a slab's family: its ancestors' photos, and outlines on them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -30,22 +30,10 @@ class Family(NamedTuple):
     pieces: list[Record]
 
 
-def origin(slab: Record) -> str | None:
-    return slab.same_as or slab.parent
-
-
-def ancestors(client: Client, slab: Record) -> list[Record]:
-    """From its parent up to its block."""
-    line = {slab.id: slab}
-    while (above := origin(slab)) and above not in line:
-        line[above] = slab = client.record(above)
-    return list(line.values())[1:]
-
-
 def pictured(client: Client, slabs: Iterable[Record]) -> list[Record]:
     """For lists: a piece that has no photo shows the stone that it was cut from."""
     found = list(slabs)
-    wanted = {at: origin(slab) for at, slab in enumerate(found) if not slab.photo}
+    wanted = {at: slab.origin for at, slab in enumerate(found) if not slab.photo}
     for _ in range(_GENERATIONS_FOR_A_PHOTO):
         if not (ids := list(set(filter(None, wanted.values())))):
             break
@@ -53,7 +41,7 @@ def pictured(client: Client, slabs: Iterable[Record]) -> list[Record]:
         known = {at: parents[id_] for at, id_ in wanted.items() if id_ in parents}
         for at, parent in known.items():
             found[at] = replace(found[at], photo=parent.photo)
-        wanted = {at: origin(parent) for at, parent in known.items() if not parent.photo}
+        wanted = {at: parent.origin for at, parent in known.items() if not parent.photo}
     return found
 
 
@@ -66,7 +54,7 @@ def families(slabs: Sequence[Record]) -> list[Family]:
     found: dict[str, Family] = {}
     for slab in slabs:
         head, seen = slab, {slab.id}
-        while (up := by_id.get(origin(head) or "")) and up.id not in seen and _repeats(head, up):
+        while (up := by_id.get(head.origin or "")) and up.id not in seen and _repeats(head, up):
             head = up
             seen.add(up.id)
         family = found.setdefault(head.id, Family(head, []))

@@ -1,6 +1,5 @@
 """A Kafka URL, as settings for its clients. No message here shows a password."""
 
-import ipaddress
 import logging
 import re
 import secrets
@@ -11,6 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 from slabtrace.connection import Redis
 from slabtrace.errors import BadInput
+from slabtrace.hosts import is_loopback
 from slabtrace.plant import Plant
 
 PREFIX_KEY = "slabtrace:kafka-prefix"
@@ -138,8 +138,4 @@ def _tls(wanted: bool, options: dict[str, str]) -> ssl.SSLContext | None:
 
 
 def _on_loopback(kafka: Kafka) -> bool:
-    hosts = {server.rpartition(":")[0].strip("[]") for server in kafka.servers} - {"localhost"}
-    try:
-        return all(ipaddress.ip_address(host).is_loopback for host in hosts)
-    except ValueError:
-        return False
+    return all(is_loopback(server.rpartition(":")[0].strip("[]")) for server in kafka.servers)

@@ -1,13 +1,13 @@
 """What the ledger knows that bears on a search: standing photos, and declared cuts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from slabtrace.connection import Redis
 from slabtrace.facts import Fact, Photo
 from slabtrace.messages import Cut
 from slabtrace_models.fingerprints.parents import Kinship
 from slabtrace_stream.ledger.books import Books, Cards
-from slabtrace_stream.ledger.family import claims, own_cuts
+from slabtrace_stream.ledger.family import claims, generations, own_cuts
 from slabtrace_stream.ledger.transaction import Transaction
 
 
@@ -59,7 +59,7 @@ class Stones(Kinship):
                 photographed.append(fact.message.slab)
             elif isinstance(fact.message, Cut):
                 cut += fact.message.pieces
-        return photographed + self._with_declared_pieces(cut)
+        return photographed + generations(self._books.slabs, cut, self._declared_pieces)
 
     def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
         """For a retraction, those that it leads to."""
@@ -72,12 +72,5 @@ class Stones(Kinship):
                     facts = self._books.slabs[copy.slab].facts
                     yield from (fact for fact in facts if fact.digest == copy.digest)
 
-    def _with_declared_pieces(self, slabs: Iterable[str]) -> list[str]:
-        found = dict.fromkeys(slabs)
-        generation = list(found)
-        while generation:
-            self._books.slabs.load(generation)
-            below = {piece for slab in generation for piece in own_cuts(self._books.slabs[slab])}
-            generation = sorted(below - found.keys())
-            found.update(dict.fromkeys(generation))
-        return list(found)
+    def _declared_pieces(self, slabs: list[str]) -> list[str]:
+        return sorted(piece for slab in slabs for piece in own_cuts(self._books.slabs[slab]))

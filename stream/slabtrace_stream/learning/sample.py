@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,13 +11,13 @@ from slabtrace import keys
 from slabtrace.connection import Redis
 from slabtrace.dossiers import DOSSIER, Dossier
 from slabtrace.errors import SlabtraceError
-from slabtrace.facts import Fact, Photo, Reading, standing
+from slabtrace.facts import Fact, Photo, Reading
 from slabtrace.labelled import block_of, measurements_of
-from slabtrace.messages import Decide
 from slabtrace.store import FileStore
 from slabtrace_models.samples import Curve, Picture
 from slabtrace_models.spectra.grid import Grid, onto
 from slabtrace_stream.learning.shelves import Shelf, draw
+from slabtrace_stream.scoring import picture_of
 
 
 class Ceiling(NamedTuple):
@@ -89,9 +88,8 @@ def _dossiers(redis: Redis, ids: list[str]) -> Iterator[Dossier]:
 def _stone(dossier: Dossier, variety: str) -> Stone:
     block, parent = block_of(dossier), dossier.record and dossier.record.parent
     slab = parent if parent and parent != block else dossier.id
-    decided = any(isinstance(fact.message, Decide) for fact in standing(dossier.facts))
     own_code = bool(dossier.record and dossier.record.source == "declared")
-    return Stone(dossier.id, variety, block, slab, decided, own_code)
+    return Stone(dossier.id, variety, block, slab, dossier.is_decided, own_code)
 
 
 def _add(stone: Stone, fact: Fact, store: FileStore) -> None:
@@ -100,9 +98,7 @@ def _add(stone: Stone, fact: Fact, store: FileStore) -> None:
         grid, values = message.wavelengths_nm, message.reflectance
         stone.curves.append(Curve(grid, values, message.specular, message.finish, message.wet))
     elif isinstance(message, Photo) and _is_whole(store, message):
-        fetch = partial(store.get, message.image)
-        state = message.finish, message.wet, message.mm_per_pixel
-        stone.pictures.append(Picture(fetch, stone.id, *state, message.image))
+        stone.pictures.append(picture_of(message, store))
 
 
 def _is_whole(store: FileStore, photo: Photo) -> bool:

@@ -1,6 +1,6 @@
 """Who was cut from whom."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from slabtrace.dossiers import Dossier
@@ -42,6 +42,19 @@ def own_cuts(dossier: Dossier) -> list[str]:
     return list(dict.fromkeys(p for cut in cuts if cut.slab == dossier.id for p in cut.pieces))
 
 
+def generations(
+    slabs: Table[str, Dossier], ids: Iterable[str], kin_of: Callable[[list[str]], Iterable[str]]
+) -> list[str]:
+    """These slabs, their kin, and theirs in turn. It reads them in one round trip a generation."""
+    found = dict.fromkeys(ids)
+    generation = list(found)
+    while generation:
+        slabs.load(generation)
+        generation = [id_ for id_ in dict.fromkeys(kin_of(generation)) if id_ not in found]
+        found.update(dict.fromkeys(generation))
+    return list(found)
+
+
 class Family:
     """Settles each piece's one parent. Where the claims form a ring, the weakest is dropped."""
 
@@ -52,28 +65,20 @@ class Family:
 
     def with_descendants(self, ids: Iterable[str]) -> list[str]:
         """These slabs, and all that anything claims to descend from them."""
-        found = dict.fromkeys(ids)
-        generation = list(found)
-        while generation:
-            self._slabs.load(generation)
-            dossiers = [self._slabs[id_] for id_ in generation]
-            below = (
-                piece for dossier in dossiers for piece in (*own_cuts(dossier), *dossier.placed)
-            )
-            generation = [piece for piece in dict.fromkeys(below) if piece not in found]
-            found.update(dict.fromkeys(generation))
-        return list(found)
+
+        def below(generation: list[str]) -> list[str]:
+            dossiers = (self._slabs[id_] for id_ in generation)
+            return [piece for each in dossiers for piece in (*own_cuts(each), *each.placed)]
+
+        return generations(self._slabs, ids, below)
 
     def load_ancestors(self, ids: Iterable[str]) -> list[str]:
-        """Reads these slabs and all above them, with one round trip a generation."""
-        found = dict.fromkeys(ids)
-        generation = list(found)
-        while generation:
-            self._slabs.load(generation)
-            above = {claim.parent for id_ in generation for claim in self._made_by(id_)}
-            generation = sorted(above - found.keys())
-            found.update(dict.fromkeys(generation))
-        return list(found)
+        """These slabs, and all above them."""
+
+        def above(generation: list[str]) -> list[str]:
+            return sorted(claim.parent for id_ in generation for claim in self._made_by(id_))
+
+        return generations(self._slabs, ids, above)
 
     def claims(self, id: str) -> list[Claim]:
         """A match stands only as long as the photo that it was found on."""

@@ -68,7 +68,7 @@ class Judge:
             void=not facts,
             flags=[*_message_flags(facts), *label_flags(own, self._books.varieties), *now.flags],
         )
-        self._relate(dossier, heritage, record)
+        self._relate(dossier, formers, heritage, record)
         verdict = self._rule(dossier, heritage, record)
         record.alerts = list(_alerts(record, verdict))
         return record
@@ -88,7 +88,9 @@ class Judge:
             text = f"Its grain was found on {parent}, which is recorded as {state}"
             record.flags.append(Flag("activity_after_leaving", text))
 
-    def _relate(self, dossier: Dossier, heritage: Heritage, record: Record) -> None:
+    def _relate(
+        self, dossier: Dossier, formers: list[Dossier], heritage: Heritage, record: Record
+    ) -> None:
         """Fills in the parent and the pieces, and flags the claims that did not hold."""
         link = self._family.link(dossier.id)
         claims = self._family.claims(dossier.id)
@@ -97,12 +99,10 @@ class Judge:
             record.same_as = link.parent if link.same_stone else None
             places = (claim.fact.place for claim in claims if claim.parent == link.parent)
             record.place = next(filter(None, places), None)
-            origin = link
-            while origin.same_stone and (former := self._family.link(origin.parent)):
-                origin = former
-            record.parent = None if origin.same_stone else origin.parent
-            if record.parent and origin.by_grain:
-                self._flag_if_gone(record.parent, record)
+            if cut := self._family.link(formers[-1].id) if formers else link:
+                record.parent = cut.parent
+                if cut.by_grain:
+                    self._flag_if_gone(cut.parent, record)
         elif claims:
             record.flags.append(Flag("cycle", f"{claims[0].parent} cannot also be its parent"))
         others = {claim.parent for claim in claims if not claim.by_grain}

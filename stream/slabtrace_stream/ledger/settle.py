@@ -57,7 +57,7 @@ def _carry(books: Books) -> None:
 
 def _adopt(books: Books, family: Family, id: str) -> None:
     record = books.slabs.edit(id).record
-    former = record and (record.same_as or record.parent)
+    former = record and record.origin
     link = family.link(id)
     if former and (link is None or link.parent != former):
         books.slabs.edit(former).children.pop(id, None)

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 import traceback
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from slabtrace.errors import BadInput, SlabtraceError
+from slabtrace.errors import SlabtraceError
 from slabtrace_app.cli import context
 from slabtrace_app.cli.commands.jobs import PANEL, LaneName
 from slabtrace_app.cli.commands.up import until_stopped
@@ -76,8 +75,7 @@ def _ending_at_once() -> Iterator[None]:
         yield
         status = 0
     except (SlabtraceError, OSError) as error:
-        print(f"slabtrace: {error}", file=sys.stderr)
-        status = 2 if isinstance(error, BadInput) else 1
+        status = context.report_failure(error)
     except Exception:
         traceback.print_exc()
     finally:

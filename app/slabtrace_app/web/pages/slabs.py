@@ -57,7 +57,7 @@ def scan(file: UploadFile) -> Response:
 def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
     client = site.client
     record = client.record(id)
-    ancestors = kin.ancestors(client, record)
+    ancestors = client.ancestors(record)
     line = client.dossiers_of([id, *(each.id for each in ancestors)])
     pieces = client.records_of(record.pieces[start : start + _PIECES])
     varieties = dict.fromkeys(filter(None, (record.variety, record.measured)))
