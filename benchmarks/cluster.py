@@ -17,7 +17,8 @@ from pathlib import Path
 import psutil
 import stock
 
-from slabtrace import keys, topics
+from slabtrace.mqtt import topics
+from slabtrace.storage import keys
 from tests.support.cluster import Rig
 from tests.support.kafka import KafkaServer
 from tests.support.mqtt import Peer
@@ -115,7 +116,7 @@ def measure_frames(bench, quick):
 
 
 def all_have_worked(bench):
-    return all(pulse.messages for pulse in bench.rig.pulses("worker-frames"))
+    return all(heartbeat.messages for heartbeat in bench.rig.heartbeats("worker-frames"))
 
 
 def show_sizing(bench, reading_s, frame_s):

@@ -16,10 +16,10 @@ import httpx
 import numpy as np
 import psutil
 
-from slabtrace import keys
-from slabtrace_app.web.accounts import Accounts
+from slabtrace.storage import keys
+from slabtrace_app.web.auth.accounts import Accounts
+from slabtrace_app.web.auth.roles import Role
 from slabtrace_app.web.rendering import url
-from slabtrace_app.web.roles import Role
 from tests.support.line import GRID, Line, message
 from tests.support.plant import SLABTRACE, bare_servers
 from tests.support.waiting import wait_for

@@ -22,9 +22,9 @@ from threadpoolctl import threadpool_limits
 from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models.fingerprints.folder import Folder
-from slabtrace_models.fingerprints.prints import Face
-from slabtrace_models.images import image_files
+from slabtrace_models.data.images import image_files
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
+from slabtrace_models.fingerprints.folder import FolderGallery
 
 PARTS = ("placing", "neighbours", "fixtures", "size", "speed", "growth", "backlog")
 SETS = ("marble-tiles", "slabs")
@@ -57,7 +57,7 @@ def folder_of(photos, scratch):
     scratch.mkdir()
     for name, data in photos.items():
         (scratch / f"{name}.jpg").write_bytes(data)
-    return Folder(scratch)
+    return FolderGallery(scratch)
 
 
 def pieces_of(photos, present, count, rng, wet=None, side_px=None):
@@ -70,7 +70,7 @@ def pieces_of(photos, present, count, rng, wet=None, side_px=None):
 def score(folder, pieces):
     tally = Counter()
     for data, slab, centre in pieces:
-        place = folder.find(Face.decode(data))
+        place = folder.find(GreyPhoto.decode(data))
         tally["present" if slab else "absent"] += 1
         if place and place.slab != slab:
             tally["wrong"] += 1
@@ -90,7 +90,7 @@ def score_prepared(path):
         ((path / "pieces" / name).read_bytes(), entry["slab"], entry["centre"])
         for name, entry in truth.items()
     )
-    print(f"{path.name}: {score(Folder(path / 'slabs'), pieces)}", flush=True)
+    print(f"{path.name}: {score(FolderGallery(path / 'slabs'), pieces)}", flush=True)
 
 
 def neighbours(blocks, scratch):
@@ -118,7 +118,7 @@ def fixtures(name, photos, rng, scratch):
         started = process_time()
         for slab, photo in photos.items():
             piece, _ = cut_piece(photo, rng, wet=False, side_px=240)
-            place = folder.find(Face.decode(dressed(piece, fixture, rng)))
+            place = folder.find(GreyPhoto.decode(dressed(piece, fixture, rng)))
             tally[place and place.slab == slab] += 1
         print(
             f"{name}, {fixture}: {tally[True]} of {len(present)} given their slab; {tally[False]} "
@@ -132,7 +132,7 @@ def speed(folder, present, pieces):
     recipe = SiftRecipe(present)
 
     def ours(data):
-        place = folder.find(Face.decode(data))
+        place = folder.find(GreyPhoto.decode(data))
         return place and (place.slab, place.centre)
 
     spent, right = Counter(), Counter()

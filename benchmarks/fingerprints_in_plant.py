@@ -10,12 +10,13 @@ from time import process_time
 import psutil
 from piece_cutter import cut_piece, look_alike
 
-from slabtrace.connection import connect
-from slabtrace.store import FileStore
+from slabtrace.storage import keys
+from slabtrace.storage.connection import connect
+from slabtrace.storage.file_store import FileStore
 from slabtrace_stream.fingerprints import journal
-from slabtrace_stream.fingerprints.archive import Archive
 from slabtrace_stream.fingerprints.finder import Finder
-from slabtrace_stream.intake import Delivery
+from slabtrace_stream.fingerprints.plant_index import PlantIndex
+from slabtrace_stream.ingest.validation import Delivery
 from tests.support.line import START, Line
 from tests.support.plant import bare_servers
 
@@ -67,7 +68,7 @@ def growth(photos, sizes, rng, scratch):
 def load(redis_url, store_folder):
     """Seconds and bytes, in a process that has done nothing else."""
     before, started = psutil.Process().memory_info().rss, process_time()
-    archive = Archive(connect(redis_url), FileStore(str(store_folder)))
+    archive = PlantIndex(connect(redis_url), FileStore(str(store_folder)))
     while not archive.follow():
         pass
     return process_time() - started, psutil.Process().memory_info().rss - before
@@ -92,7 +93,7 @@ def compare_queries(finders, sizes, pieces, slabs):
 def state_costs(line, memory_bytes):
     entries, length = journal.read(line.redis, b"0-0", 200)
     disk_bytes = fmean(len(line.store.get(entry.file)) for entry in entries)
-    redis_bytes = line.redis.memory_usage(journal.JOURNAL, samples=0) / length
+    redis_bytes = line.redis.memory_usage(keys.ENROLMENTS, samples=0) / length
     print(
         f"a slab costs {disk_bytes / 1000:.1f} kB of disk beside its photo, "
         f"{memory_bytes / 1000:.1f} kB of a worker's memory and {redis_bytes:.0f} bytes in Redis"

@@ -23,14 +23,14 @@ from threadpoolctl import threadpool_limits
 
 from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models.datasets import load_dataset
+from slabtrace_models.data.images import decode_image, image_files
+from slabtrace_models.data.samples import Picture
 from slabtrace_models.evaluation import protocols
-from slabtrace_models.identification import verdict_on
-from slabtrace_models.images import decode_image, image_files
-from slabtrace_models.samples import Picture
-from slabtrace_models.training import train
-from slabtrace_models.vision.comparison import tables
-from slabtrace_models.vision.comparison.run import score_method
+from slabtrace_models.evaluation.comparison import tables
+from slabtrace_models.evaluation.comparison.run import score_method
+from slabtrace_models.inference.identification import verdict_on
+from slabtrace_models.readers.datasets import load_dataset
+from slabtrace_models.training.fit import train
 from slabtrace_models.vision.gems.features import gem_features
 from slabtrace_models.vision.rocks.ksvd import ksvd, residuals
 from slabtrace_models.vision.rocks.variants import VARIANTS, variant_patches

@@ -20,16 +20,16 @@ import stock
 
 from slabtrace import Client
 from slabtrace.messages import Cut, Label, Spectrum, stamp
-from slabtrace.store import FileStore
+from slabtrace.storage.file_store import FileStore
 from slabtrace_edge.agent import Agent
 from slabtrace_edge.simulator.script import frame_step, spectrum_step
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES, NEWCOMER
 from slabtrace_models.readers import read_spectra
 from slabtrace_stream.learning import sample, schedule
+from slabtrace_stream.learning.label_index import read_classes
 from slabtrace_stream.learning.lease import is_training
 from slabtrace_stream.learning.retraining import retrain
-from slabtrace_stream.learning.shelves import read_shelves
 from tests.support.line import Line
 from tests.support.plant import RunningPlant, bare_servers
 from tests.support.waiting import wait_for
@@ -45,14 +45,14 @@ class Shift:
     def __init__(self, running, agent):
         self.running, self.agent, self.client = running, agent, Client(running.redis_url)
 
-    def send(self, parcels):
-        self.agent.send_many(parcels)
+    def send(self, kafka_records):
+        self.agent.send_many(kafka_records)
         assert not self.agent.drain(PATIENCE_S)
 
-    def teach(self, parcels):
+    def teach(self, kafka_records):
         """Gives the seconds from the first message until the loop has acted on them all."""
         start, before, redis = time.monotonic(), self.client.last_retraining(), self.client.redis
-        self.send(parcels)
+        self.send(kafka_records)
 
         def has_learnt():
             time.sleep(0.5)
@@ -179,7 +179,7 @@ def cost_of_retraining(redis_url, store_url):
     times = [time.process_time()]
     for work in (
         lambda: sum(1 for _ in client.examples()),
-        lambda: sample.gather(client.redis, store, read_shelves(client.redis)),
+        lambda: sample.gather(client.redis, store, read_classes(client.redis)),
         lambda: retrain(client.redis, store),
     ):
         result = work()

@@ -16,7 +16,7 @@ import numpy as np
 import stock
 from rig import plain_line, slabtrace_line
 
-from slabtrace import keys, streams
+from slabtrace.storage import keys, streams
 
 
 def compare(name, ours, plain, quick):

@@ -18,9 +18,10 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from threadpoolctl import threadpool_limits
 
-from slabtrace import keys, topics
-from slabtrace.mqtt import mqtt_client
-from slabtrace.plant import Plant
+from slabtrace.config.plant import Plant
+from slabtrace.mqtt import topics
+from slabtrace.mqtt.client import mqtt_client
+from slabtrace.storage import keys
 
 TOPIC = "plain-readings"
 

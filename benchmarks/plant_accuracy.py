@@ -14,21 +14,22 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from slabtrace import Client, wire
-from slabtrace.facts import Photo
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
-from slabtrace_app.demo.tally import Outcomes, Tally, family_records
+from slabtrace import Client
+from slabtrace.config.plant import Plant
+from slabtrace.mqtt import codec
+from slabtrace.storage.facts import Photo
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.demo.scoring import DemoScore, Outcomes, family_records
 from slabtrace_app.servers.running import ANY_PORTS, run_plant
 from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.script import Plan, Script
 from slabtrace_edge.simulator.varieties import LOOK_ALIKES, NAMES, NEWCOMER, catalogue
-from slabtrace_models import modelfile
-from slabtrace_models.fusion import fuse
-from slabtrace_models.training import train
-from slabtrace_stream.activation import activate
-from slabtrace_stream.intake import Delivery, Intake
-from slabtrace_stream.pipeline import Pipeline
+from slabtrace_models.inference import modelfile
+from slabtrace_models.inference.fusion import fuse
+from slabtrace_models.training.fit import train
+from slabtrace_stream.ingest.validation import Delivery, Validator
+from slabtrace_stream.pipeline.model_registry import activate
+from slabtrace_stream.pipeline.pipeline import Pipeline
 
 # For the reported run only. Develop with any other seed.
 HELD_BACK_SEED = 70_001
@@ -39,18 +40,18 @@ OUTCOMES = ("right", "wrong", "held", "unnamed")
 def delivery(step):
     station, message, image = step
     if image:
-        return Delivery(station, message.kind, image, dict(wire.frame_properties(message)))
-    return Delivery(station, message.kind, wire.encode(message))
+        return Delivery(station, message.kind, image, dict(codec.frame_properties(message)))
+    return Delivery(station, message.kind, codec.encode(message))
 
 
 def run_slabs(plant, client, model, script):
     """Gives the number of slabs done, after each."""
     store = FileStore(plant.store_url())
-    intake, pipeline = Intake(client.redis, store), Pipeline(client.redis, store)
+    validator, pipeline = Validator(client.redis, store), Pipeline(client.redis, store)
     pipeline.ledger.use_catalogue(catalogue().varieties)
     activate(client.redis, store, modelfile.dumps(model))
     for number in range(len(script.slabs)):
-        facts, acks = intake.admit([delivery(step) for step in script.steps(number)])
+        facts, acks = validator.admit([delivery(step) for step in script.steps(number)])
         assert not any(ack.rejected for ack in acks.values()), acks
         pipeline.process(facts)
         while pipeline.catch_up():
@@ -62,7 +63,7 @@ class Figures:
     """The records of `slabs` as they stand now, against the truth."""
 
     def __init__(self, client, card, slabs):
-        self.total = Tally()
+        self.total = DemoScore()
         self.no_code, self.unlinked = Outcomes(), Outcomes()
         self.well_coded, self.withheld = Outcomes(), Outcomes()
         self.errs = defaultdict(list)

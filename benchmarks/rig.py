@@ -10,12 +10,13 @@ import numpy as np
 import psutil
 import stock
 
-from slabtrace import keys, streams, topics
-from slabtrace.connection import connect
-from slabtrace.plant import Plant
-from slabtrace_app.servers.running import ANY_PORTS, roster_file, run_plant
-from slabtrace_app.servers.stations import add_station
-from slabtrace_app.servers.supervisor import Child, Supervisor
+from slabtrace.config.plant import Plant
+from slabtrace.mqtt import topics
+from slabtrace.storage import keys, streams
+from slabtrace.storage.connection import connect
+from slabtrace_app.servers.running import ANY_PORTS, pid_file, run_plant
+from slabtrace_app.servers.setup.stations import add_station
+from slabtrace_app.servers.supervision.supervisor import Child, Supervisor
 from tests.support.mqtt import Peer
 from tests.support.plant import children
 from tests.support.waiting import wait_for
@@ -43,7 +44,7 @@ def plain_line(folder, *roles, kafka_url=None):
     plant = Plant(folder)
     with (
         run_plant(plant, ANY_PORTS | {"kafka_url": kafka_url}, jobs=()),
-        Supervisor(roster_file(plant, "plain")) as supervisor,
+        Supervisor(pid_file(plant, "plain")) as supervisor,
     ):
         for role in roles:
             supervisor.start(Child(role, [sys.executable, str(_PLAIN), role, str(folder)], rank=2))

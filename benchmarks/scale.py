@@ -15,9 +15,9 @@ import numpy as np
 import stock
 from threadpoolctl import threadpool_limits
 
-from slabtrace import keys
-from slabtrace_models import modelfile
-from slabtrace_models.training import train
+from slabtrace.storage import keys
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
 from tests.support.line import Line
 from tests.support.plant import bare_servers
 
@@ -43,7 +43,7 @@ def feed(line, messages, stations=1):
     messages = [m._replace(station=f"station-{n % stations}") for n, m in enumerate(messages)]
     start = time.process_time() + _redis_seconds(line)
     for first in range(0, len(messages), BATCH):
-        line.pipeline.process(line.intake.admit(messages[first : first + BATCH]).facts)
+        line.pipeline.process(line.validator.admit(messages[first : first + BATCH]).facts)
     return (time.process_time() + _redis_seconds(line) - start) / len(messages) * 1e6
 
 

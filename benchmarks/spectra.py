@@ -22,15 +22,15 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from slabtrace_edge.simulator.examples import examples as simulate
-from slabtrace_models.datasets import load_dataset
 from slabtrace_models.evaluation.protocols import Split, as_in_paper, by_specimen
 from slabtrace_models.evaluation.run import evaluate
 from slabtrace_models.evaluation.scores import score
-from slabtrace_models.fusion import fuse
+from slabtrace_models.inference.fusion import fuse
+from slabtrace_models.readers.datasets import load_dataset
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.paper import FunctionalSVM
 from slabtrace_models.spectra.smoothing import BasisSmoother
-from slabtrace_models.training import rank, train
+from slabtrace_models.training.fit import rank, train
 
 SETS = ("materials", "leaves", "cards", "building")
 REGRESSIONS = ("linear-regression", "linear-regression-columns")

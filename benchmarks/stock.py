@@ -12,9 +12,9 @@ from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models import modelfile
-from slabtrace_models.training import train
-from slabtrace_stream.intake import Delivery
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
+from slabtrace_stream.ingest.validation import Delivery
 
 GRID = [float(nm) for nm in WAVELENGTHS_NM]
 READINGS_A_SLAB = 10

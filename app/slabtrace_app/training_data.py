@@ -13,7 +13,7 @@ from msgspec import Struct
 from slabtrace.client import Client
 from slabtrace.errors import BadInput, SlabtraceError
 from slabtrace.records import Labelled
-from slabtrace.store import FileStore
+from slabtrace.storage.file_store import FileStore
 from slabtrace_app.exports.table import as_cell
 from slabtrace_stream.learning.holdout import one_block_varieties
 

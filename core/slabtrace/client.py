@@ -9,19 +9,20 @@ from typing import Self
 
 import msgspec
 
-from slabtrace import keys, learning, streams
-from slabtrace.connection import check_format, connect, reaching
-from slabtrace.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
+from slabtrace import learning
+from slabtrace.config.plant import Plant
 from slabtrace.errors import NotFound
-from slabtrace.facts import standing
-from slabtrace.groups import GroupReader
-from slabtrace.health import Health, Pulse, StationHealth, is_ready
-from slabtrace.labelled import labelled_in
+from slabtrace.health import Health, Heartbeat, StationHealth, is_ready
 from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
 from slabtrace.messages import Status
-from slabtrace.plant import Plant
-from slabtrace.record_hash import from_hash
 from slabtrace.records import AnyEvent, Container, Labelled, Record, Rejected
+from slabtrace.storage import keys, streams
+from slabtrace.storage.connection import check_format, connect, unavailable_on_error
+from slabtrace.storage.consumer_group import ConsumerGroup
+from slabtrace.storage.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
+from slabtrace.storage.facts import unretracted
+from slabtrace.storage.label_index import labelled_in
+from slabtrace.storage.record_hash import from_hash
 from slabtrace.trace import Step, Trace
 
 _PAGE = 500
@@ -53,7 +54,7 @@ class Client:
 
     def records_of(self, ids: Sequence[str]) -> list[Record]:
         """The records of those of `ids` that have one."""
-        with reaching(), self.redis.pipeline(transaction=False) as pipe:
+        with unavailable_on_error(), self.redis.pipeline(transaction=False) as pipe:
             pipe.hget(keys.PLANT, "format")
             for id_ in ids:
                 pipe.hgetall(keys.slab(id_))
@@ -69,7 +70,7 @@ class Client:
     def pages_of_ids(self) -> Iterator[list[str]]:
         start = b"-"
         while True:
-            with reaching():
+            with unavailable_on_error():
                 page = self.redis.zrangebylex(keys.ALL, start, "+", 0, _PAGE)
             if not page:
                 return
@@ -78,12 +79,12 @@ class Client:
 
     def dossiers_of(self, ids: Sequence[str]) -> list[Dossier]:
         """The facts behind the records of those of `ids` that have one."""
-        with reaching():
+        with unavailable_on_error():
             packed = self.redis.hmget(keys.DOSSIERS, ids) if ids else []
         return [DOSSIER.unpack(data) for data in packed if data]
 
     def container_dossier(self, id: str) -> ContainerDossier:
-        with reaching():
+        with unavailable_on_error():
             packed = self.redis.hget(keys.CONTAINERS, id)
         if packed is None:
             raise NotFound(f"no container has the ID {id!r}")
@@ -114,7 +115,7 @@ class Client:
         )
 
     def last_event_id(self) -> str:
-        with reaching():
+        with unavailable_on_error():
             return streams.newest(self.redis, keys.EVENTS)
 
     def events(self, after: str | None = None, *, follow: bool = True) -> Iterator[AnyEvent]:
@@ -125,7 +126,7 @@ class Client:
         return self._events(after or self.last_event_id(), follow)
 
     def _events(self, after: str, follow: bool) -> Iterator[AnyEvent]:
-        with reaching():
+        with unavailable_on_error():
             for entry in streams.follow(self.redis, keys.EVENTS, after, forever=follow):
                 yield event_of(entry)
 
@@ -143,11 +144,11 @@ class Client:
         readers, each under a name of its own, share the entries. An entry is finished once the
         next is asked for; any other comes again. Raises EventsExpired as `events` does.
         """
-        with reaching():
+        with unavailable_on_error():
             if group is None:
                 entries = streams.follow(self.redis, keys.LABELLED, after, forever=follow)
             else:
-                member = GroupReader(self.redis, keys.LABELLED, group, reader)
+                member = ConsumerGroup(self.redis, keys.LABELLED, group, reader)
                 member.join(after)
                 entries = member.follow(forever=follow)
             for entry_id, data in entries:
@@ -163,46 +164,46 @@ class Client:
 
     def models(self) -> list[ModelInfo]:
         """Every model that the plant keeps, newest first."""
-        with reaching():
+        with unavailable_on_error():
             return learning.read_models(self.redis)
 
     def last_retraining(self) -> Retraining | None:
-        with reaching():
+        with unavailable_on_error():
             return learning.read_last_retraining(self.redis)
 
     def doubts(self) -> list[DoubtedLabel]:
         """The labels that the last retraining doubted, less those corrected or decided since."""
-        with reaching():
+        with unavailable_on_error():
             doubts = {doubt.slab: doubt for doubt in learning.read_doubts(self.redis)}
         dossiers = self.dossiers_of(list(doubts))
         return [doubts[d.id] for d in dossiers if _is_open(doubts[d.id], d)]
 
     def drifts(self) -> list[StationDrift]:
         """The stations that are out of step with the others now."""
-        with reaching():
+        with unavailable_on_error():
             return learning.read_drifts(self.redis)
 
     def rejected(self, start: int = 0, count: int = 100) -> list[Rejected]:
         """Messages that were set aside, newest first."""
-        with reaching():
+        with unavailable_on_error():
             names = self.redis.zrevrange(keys.REJECTED_ORDER, start, start + count - 1)
             found = self.redis.hmget(keys.REJECTED, names) if names else []
         return [msgspec.json.decode(data, type=Rejected) for data in found if data]
 
     def health(self) -> Health:
-        with reaching(), self.redis.pipeline() as pipe:
+        with unavailable_on_error(), self.redis.pipeline() as pipe:
             pipe.hget(keys.PLANT, "model").zcard(keys.ALL).hlen(keys.REJECTED).zcard(keys.STALE)
             pipe.zrangebyscore(keys.PROCESSES, time.time(), "+inf")
             pipe.hgetall(keys.STATIONS).hgetall(keys.LAST_HEARD)
-            model, slabs, rejected, stale, pulses, statuses, heard = pipe.execute()
-        processes = [msgspec.json.decode(pulse, type=Pulse) for pulse in pulses]
+            model, slabs, rejected, stale, heartbeats, statuses, heard = pipe.execute()
+        processes = [msgspec.json.decode(heartbeat, type=Heartbeat) for heartbeat in heartbeats]
         return Health(
             ready=is_ready(processes),
             model=model.decode() if model else None,
             slabs=slabs,
             rejected=rejected,
             stale=stale,
-            processes=sorted(processes, key=lambda pulse: pulse.name),
+            processes=sorted(processes, key=lambda heartbeat: heartbeat.name),
             stations=[
                 _station(name, statuses.get(name), heard.get(name))
                 for name in sorted({*statuses, *heard})
@@ -217,7 +218,7 @@ def event_of(entry: streams.Entry) -> AnyEvent:
 
 
 def _is_open(doubt: DoubtedLabel, dossier: Dossier) -> bool:
-    taught = (fact.taught for fact in standing(dossier.facts))
+    taught = (fact.taught for fact in unretracted(dossier.facts))
     return not dossier.is_decided and doubt.variety in taught
 
 

@@ -7,13 +7,13 @@ from msgspec import Struct, field
 
 from slabtrace.messages import Status
 
-PULSE_S = 1
-PULSE_VALID_S = 6
+HEARTBEAT_S = 1
+HEARTBEAT_VALID_S = 6
 STUCK_S = 300
 LATENCY_BOUNDS_S = (0.005, 0.02, 0.1, 0.5, 2, 10, 60, float("inf"))
 
 
-class Pulse(Struct, kw_only=True):
+class Heartbeat(Struct, kw_only=True):
     """One job of one process, as it last reported. Counts run from the start of the process.
 
     Attributes:
@@ -44,9 +44,9 @@ class Pulse(Struct, kw_only=True):
         return self.connected and not self.trouble and self.stuck_s < STUCK_S
 
 
-def is_ready(pulses: Iterable[Pulse]) -> bool:
+def is_ready(heartbeats: Iterable[Heartbeat]) -> bool:
     """Whether each lane reaches Redis: by its local process, or by a bridge and a worker."""
-    served = {role for pulse in pulses if pulse.healthy for role in pulse.roles}
+    served = {role for heartbeat in heartbeats if heartbeat.healthy for role in heartbeat.roles}
     return all(
         lane in served or {f"bridge-{lane}", f"worker-{lane}"} <= served
         for lane in ("readings", "frames")
@@ -72,5 +72,5 @@ class Health(Struct, kw_only=True):
     slabs: int = 0
     rejected: int = 0
     stale: int = 0
-    processes: list[Pulse] = []
+    processes: list[Heartbeat] = []
     stations: list[StationHealth] = []

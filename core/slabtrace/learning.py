@@ -6,18 +6,14 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from slabtrace import keys
-from slabtrace.connection import Redis
-
-MODEL_NOTES = "slabtrace:model-notes"
-LEARNING = "slabtrace:learning"
-DRIFTS = "slabtrace:drifts"
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
 
 Origin = Literal["given", "trained"]
 Grounds = Literal["block", "measurements"]
 
 
-class Marks(Struct, kw_only=True):
+class HoldoutMetrics(Struct, kw_only=True):
     """How one model did on held-out slabs. The three figures are shares of `slabs`.
 
     Attributes:
@@ -44,8 +40,8 @@ class Retraining(Struct, kw_only=True):
     reason: str
     candidate: str | None = None
     running: str | None = None
-    marks: Marks | None = None
-    running_marks: Marks | None = None
+    marks: HoldoutMetrics | None = None
+    running_marks: HoldoutMetrics | None = None
     doubted: int = 0
     seconds: float = 0
 
@@ -57,13 +53,13 @@ class Retraining(Struct, kw_only=True):
         return f"Model {self.candidate} {outcome}: {self.reason}"
 
 
-class ModelNote(Struct, kw_only=True):
+class ModelOrigin(Struct, kw_only=True):
     """How a model came to the plant. The file store has what it was trained on under `pedigree`."""
 
     added: datetime
     origin: Origin = "given"
     retraining: Retraining | None = None
-    pedigree: str | None = None
+    provenance: str | None = msgspec.field(default=None, name="pedigree")
 
 
 class HeldOutShares(Struct, kw_only=True):
@@ -122,11 +118,11 @@ class StationDrift(Struct, kw_only=True):
 
 def read_models(redis: Redis) -> list[ModelInfo]:
     with redis.pipeline() as pipe:
-        pipe.hget(keys.PLANT, "model").hgetall(MODEL_NOTES).hgetall(keys.MODEL_CARDS)
+        pipe.hget(keys.PLANT, "model").hgetall(keys.MODEL_ORIGINS).hgetall(keys.MODEL_CARDS)
         live, notes, cards = pipe.execute()
     models = []
     for version, stored in notes.items():
-        note = msgspec.json.decode(stored, type=ModelNote)
+        note = msgspec.json.decode(stored, type=ModelOrigin)
         model = msgspec.json.decode(cards[version], type=ModelInfo)
         model.live, model.origin, model.added = version == live, note.origin, note.added
         model.retraining = note.retraining
@@ -135,14 +131,16 @@ def read_models(redis: Redis) -> list[ModelInfo]:
 
 
 def read_last_retraining(redis: Redis) -> Retraining | None:
-    stored = redis.hget(LEARNING, "last")
+    stored = redis.hget(keys.LEARNING, "last")
     return msgspec.json.decode(stored, type=Retraining) if stored else None
 
 
 def read_doubts(redis: Redis) -> list[DoubtedLabel]:
-    return msgspec.json.decode(redis.hget(LEARNING, "doubts") or b"[]", type=list[DoubtedLabel])
+    return msgspec.json.decode(
+        redis.hget(keys.LEARNING, "doubts") or b"[]", type=list[DoubtedLabel]
+    )
 
 
 def read_drifts(redis: Redis) -> list[StationDrift]:
-    drifts = (msgspec.json.decode(stored, type=StationDrift) for stored in redis.hvals(DRIFTS))
+    drifts = (msgspec.json.decode(stored, type=StationDrift) for stored in redis.hvals(keys.DRIFTS))
     return sorted(drifts, key=lambda drift: drift.station)

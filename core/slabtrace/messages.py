@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
-from slabtrace.names import name_key, tidy
+from slabtrace.names import name_key, normalise_name
 
 Time = Annotated[datetime, Meta(tz=True, description="RFC 3339, with its offset from UTC")]
 SizeMm = tuple[float, float, float]
@@ -52,7 +52,7 @@ def _check_optional(**fields: str | None) -> None:
 
 def _name(field: str, text: str | None) -> str | None:
     """An optional name, tidied. Forms and spreadsheets send a blank for none."""
-    return check_text(field, tidy(text)) if text and text.strip() else None
+    return check_text(field, normalise_name(text)) if text and text.strip() else None
 
 
 def _check_ids(field: str, ids: list[str]) -> None:
@@ -245,7 +245,7 @@ class Move(Handling, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.location = check_text("location", tidy(self.location))
+        self.location = check_text("location", normalise_name(self.location))
 
 
 class Disposal(Handling, kw_only=True):
@@ -278,8 +278,8 @@ class Decide(Message, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_text("slab", self.slab)
-        self.variety = check_text("variety", tidy(self.variety))
-        self.by = check_text("by", tidy(self.by))
+        self.variety = check_text("variety", normalise_name(self.variety))
+        self.by = check_text("by", normalise_name(self.by))
 
 
 class Retract(Message, kw_only=True):
@@ -292,7 +292,7 @@ class Retract(Message, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_text("station", self.station)
-        self.by = check_text("by", tidy(self.by))
+        self.by = check_text("by", normalise_name(self.by))
         if not 0 < len(self.message) <= limits.MAX_TEXT_LENGTH:
             raise BadInput(f"`message` must have 1 to {limits.MAX_TEXT_LENGTH} characters")
 

@@ -4,7 +4,7 @@ import unicodedata
 from functools import lru_cache
 
 
-def tidy(name: str) -> str:
+def normalise_name(name: str) -> str:
     """The name as it is shown: single spaces, composed accents."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
@@ -16,4 +16,4 @@ def name_key(name: str) -> str:
     >>> name_key(" Rosa  PORRIÑO") == name_key("rosa porriño")
     True
     """
-    return tidy(name).casefold()
+    return normalise_name(name).casefold()

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from slabtrace import indexing, keys
 from slabtrace.client import Client
-from slabtrace.connection import reaching
-from slabtrace.dossiers import CONTAINER_DOSSIER
 from slabtrace.floor import texts
-from slabtrace.indexing import Facet
 from slabtrace.records import Record
+from slabtrace.storage import indexes, keys
+from slabtrace.storage.connection import unavailable_on_error
+from slabtrace.storage.dossiers import CONTAINER_DOSSIER
+from slabtrace.storage.indexes import Facet
 
 _CM2_IN_M2 = 10_000
 _FIELDS: dict[Facet, str] = {"variety": "variety", "location": "location", "crate": "container"}
@@ -79,10 +79,10 @@ class Stock:
         if facet == "crate":
             return Groups(total, [_amount_of(*load) for load in self._loads(list(counts)).items()])
         scopes = [self._within.narrowed(facet, name) for name in counts]
-        fields = [indexing.scope(scope.variety, scope.location) for scope in scopes]
-        with reaching():
-            areas = self._client.redis.hmget(indexing.AREAS, fields) if fields else []
-        sizes = (divmod(int(area or 0), indexing.ONE_SIZED) for area in areas)
+        fields = [indexes.scope(scope.variety, scope.location) for scope in scopes]
+        with unavailable_on_error():
+            areas = self._client.redis.hmget(keys.AREAS, fields) if fields else []
+        sizes = (divmod(int(area or 0), indexes.ONE_SIZED) for area in areas)
         groups = [
             Amount(name, pieces, cm2 / _CM2_IN_M2, pieces - sized)
             for (name, pieces), (sized, cm2) in zip(counts.items(), sizes, strict=True)
@@ -97,10 +97,10 @@ class Stock:
         within = self._within
         if within.crate is not None:
             return self._load(within.crate)[start : start + count]
-        with reaching(), self._client.redis.pipeline() as pipe:
+        with unavailable_on_error(), self._client.redis.pipeline() as pipe:
             for variety, pieces in sorted(self.names("variety").items()):
                 if start < pieces and start + count > 0:
-                    lot = indexing.lot(variety, within.location)
+                    lot = indexes.lot(variety, within.location)
                     pipe.zrange(lot, max(start, 0), start + count - 1, desc=within.location is None)
                 start -= pieces
             ids = [id_ for part in pipe.execute() for id_ in texts(part)]
@@ -113,11 +113,11 @@ class Stock:
             held = self._load(within.crate)
         else:
             pieces = self.names("variety")
-            with reaching(), self._client.redis.pipeline() as pipe:
+            with unavailable_on_error(), self._client.redis.pipeline() as pipe:
                 for variety, count in counts.items():
                     size = pieces.get(variety, 0)
                     for rank in sorted({(2 * n + 1) * size // (2 * count) for n in range(count)}):
-                        pipe.zrange(indexing.lot(variety, within.location), rank, rank)
+                        pipe.zrange(indexes.lot(variety, within.location), rank, rank)
                 held = self._client.records_of([i for part in pipe.execute() for i in texts(part)])
         return {
             variety: [record for record in held if (record.variety or "") == variety][:count]
@@ -130,9 +130,9 @@ class Stock:
 
     def _tally(self, facet: Facet, start: int, count: int | None) -> tuple[int, dict[str, int]]:
         others = self._within.narrowed(facet, None)
-        key = indexing.tally(facet, others.variety, others.location)
+        key = indexes.counts(facet, others.variety, others.location)
         only = None if facet == "crate" else getattr(self._within, facet)
-        with reaching(), self._client.redis.pipeline() as pipe:
+        with unavailable_on_error(), self._client.redis.pipeline() as pipe:
             if only is None:
                 end = -1 if count is None else start + count - 1
                 total, rows = pipe.zcard(key).zrange(key, start, end, withscores=True).execute()
@@ -146,7 +146,7 @@ class Stock:
 
     def _loads(self, crates: list[str]) -> dict[str, list[Record]]:
         """A crate is small enough to be added up from its pieces."""
-        with reaching():
+        with unavailable_on_error():
             packed = self._client.redis.hmget(keys.CONTAINERS, crates) if crates else []
         members = (CONTAINER_DOSSIER.unpack(data).members for data in packed if data)
         loads: dict[str, list[Record]] = {crate: [] for crate in crates}
@@ -169,5 +169,5 @@ def _grouped(records: Iterable[Record], facet: Facet) -> list[Amount]:
 
 
 def _amount_of(name: str, records: Sequence[Record]) -> Amount:
-    areas = [area for area in map(indexing.area_cm2, records) if area is not None]
+    areas = [area for area in map(indexes.area_cm2, records) if area is not None]
     return Amount(name, len(records), sum(areas) / _CM2_IN_M2, len(records) - len(areas))

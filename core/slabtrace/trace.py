@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from slabtrace.facts import Fact, Reading
 from slabtrace.records import Lab, Record
+from slabtrace.storage.facts import Fact, Reading
 
 
 class Step(Struct, kw_only=True):

@@ -1,6 +1,6 @@
 """What a model says of one measurement, and of several together."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -47,3 +47,12 @@ class Verdict(Struct, kw_only=True):
     def variety(self) -> str | None:
         """The best variety, but only where it is sure."""
         return self.best if self.status == "identified" else None
+
+
+def is_novel(result: Any) -> bool:
+    """Whether the stone of a record or a verdict resembles no variety that the model knows.
+
+    Its probabilities only compare varieties that it is not, so no interface shows them.
+    """
+    alerts = getattr(result, "alerts", ())
+    return result.status == "unknown" or any(alert.kind == "unknown_stone" for alert in alerts)

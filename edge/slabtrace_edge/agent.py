@@ -8,14 +8,15 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from slabtrace import limits, topics, wire
+from slabtrace import limits
+from slabtrace.config.settings import Broker
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace.messages import Frame, Message, Refusal
+from slabtrace.mqtt import codec, topics
 from slabtrace.records import Record
-from slabtrace.settings import Broker
-from slabtrace_edge.courier import Courier
-from slabtrace_edge.health import Health
-from slabtrace_edge.outbox import DEFAULT_RESERVE_BYTES, Letter, Outbox
+from slabtrace_edge.delivery.outbox import DEFAULT_RESERVE_BYTES, Outbox, OutboxEntry
+from slabtrace_edge.delivery.publisher import OutboxPublisher
+from slabtrace_edge.health import StationWarnings
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +48,11 @@ class Agent:
     ) -> None:
         self.name = topics.check_station_name(name)
         self.outbox = Outbox(outbox_path, reserve_bytes)
-        self.health = Health()
+        self.health = StationWarnings()
         self._stage = stage
         self._on_refusal = on_refusal or _log_refusal
         self._refusals: deque[Refusal] = deque(maxlen=_REFUSALS_KEPT)
-        self._courier = Courier(
+        self._publisher = OutboxPublisher(
             name,
             broker,
             self.outbox,
@@ -70,50 +71,50 @@ class Agent:
         self.close()
 
     def start(self) -> None:
-        self._courier.start()
+        self._publisher.start()
 
     def close(self) -> None:
         """What is still waiting stays in the outbox for the next run."""
-        self._courier.stop()
+        self._publisher.stop()
         self.outbox.close()
 
     def send(self, message: Message, image: bytes | None = None) -> None:
         """On return the message is on disk. It never waits for the network."""
-        self._put([self._letter(message, image)], None)
+        self._put([self._entry(message, image)], None)
 
-    def send_many(self, parcels: Iterable[Parcel], *, source: str | None = None) -> bool:
+    def send_many(self, kafka_records: Iterable[Parcel], *, source: str | None = None) -> bool:
         """Keeps all or none, in one commit. False where this `source` was sent before."""
-        pairs = (each if isinstance(each, tuple) else (each, None) for each in parcels)
-        return self._put([self._letter(*pair) for pair in pairs], source)
+        pairs = (each if isinstance(each, tuple) else (each, None) for each in kafka_records)
+        return self._put([self._entry(*pair) for pair in pairs], source)
 
     def drain(self, timeout: float = 30) -> list[Refusal]:
         """Waits for the outbox to empty, and gives the refusals since the last call.
 
         Raises Unavailable once the server has answered nothing for `timeout` seconds.
         """
-        with self._courier.progress:
+        with self._publisher.progress:
             while waiting := self.outbox.count:
-                if not self._courier.progress.wait(timeout):
+                if not self._publisher.progress.wait(timeout):
                     cause = "; ".join(self.health.warnings()) or "the server does not answer"
                     raise Unavailable(f"{cause} (not yet delivered: {waiting:,})")
         return [self._refusals.popleft() for _ in range(len(self._refusals))]
 
-    def _put(self, letters: list[Letter], source: str | None) -> bool:
-        taken = self.outbox.put(letters, source)
-        self._courier.ring()
+    def _put(self, entries: list[OutboxEntry], source: str | None) -> bool:
+        taken = self.outbox.put(entries, source)
+        self._publisher.ring()
         return taken
 
-    def _letter(self, message: Message, image: bytes | None) -> Letter:
+    def _entry(self, message: Message, image: bytes | None) -> OutboxEntry:
         if isinstance(message, Frame) != (image is not None):
             raise BadInput("a frame needs its image, and no other message has one")
         if self._stage and message.stage is None:
             message = replace(message, stage=self._stage)
-        letter = Letter(message.id, message.kind, wire.encode(message), image)
-        size = len(letter.fields if image is None else image)
+        entry = OutboxEntry(message.id, message.kind, codec.encode(message), image)
+        size = len(entry.fields if image is None else image)
         limit = limits.MAX_JSON_BYTES if image is None else limits.MAX_IMAGE_BYTES
         if size > limit:
             raise BadInput(f"the {message.kind} has {size:,} bytes, and the limit is {limit:,}")
-        return letter
+        return entry
 
     def _refused(self, refusal: Refusal) -> None:
         self._refusals.append(refusal)

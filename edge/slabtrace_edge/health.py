@@ -8,7 +8,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-class Health:
+class StationWarnings:
     """One warning for each part. It is logged when it changes, not each time that it is set."""
 
     def __init__(self) -> None:

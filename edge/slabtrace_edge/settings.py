@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from slabtrace.config.settings import Broker, Section, read_toml
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_BANDS
 from slabtrace.messages import check_text
-from slabtrace.settings import Broker, Section, read_toml
-from slabtrace.topics import check_station_name
+from slabtrace.mqtt.topics import check_station_name
 
 KEYBOARD = "keyboard"
 

@@ -16,15 +16,15 @@ from slabtrace.limits import MEGABYTE
 from slabtrace.messages import check_text
 from slabtrace.records import Record
 from slabtrace_edge.agent import Agent
-from slabtrace_edge.camera import Camera, jpeg
-from slabtrace_edge.folder import Folder
+from slabtrace_edge.devices.barcodes import slab_in
+from slabtrace_edge.devices.camera import Camera, jpeg
+from slabtrace_edge.devices.scanner import Scanner, scanner_for
+from slabtrace_edge.devices.serial_port import DeviceError
+from slabtrace_edge.devices.watched_folder import WatchedFolder
 from slabtrace_edge.instruments.base import Instrument
 from slabtrace_edge.instruments.drivers import driver_for
 from slabtrace_edge.measurements import Surface
-from slabtrace_edge.ports import DeviceError
-from slabtrace_edge.qr import slab_in
-from slabtrace_edge.scanner import Scanner, scanner_for
-from slabtrace_edge.scans import Scans, names_slab
+from slabtrace_edge.operator.scans import ScanInterpreter, names_slab
 from slabtrace_edge.settings import StationSettings
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Station:
         self._health = self._agent.health
         self._camera = Camera(settings.camera, self._health) if settings.camera else None
         self._surface = Surface(settings.finish, settings.wet)
-        self._meaning = Scans(settings.name)
+        self._meaning = ScanInterpreter(settings.name)
         self._scans: queue.SimpleQueue[tuple[_Scan, int]] = queue.SimpleQueue()
         self._stone: str | None = None
         self._turn = 0  # goes up whenever another stone is scanned
@@ -102,7 +102,10 @@ class Station:
         for each in self._settings.folders:
             unlabelled = each.slab_from == "new"
             surface = replace(self._surface, mm_per_pixel=each.mm_per_pixel, unlabelled=unlabelled)
-            jobs[each.path] = partial(_look, Folder(each, surface, self._agent)), each.settle_s / 4
+            jobs[each.path] = (
+                partial(_look, WatchedFolder(each, surface, self._agent)),
+                each.settle_s / 4,
+            )
         for name, (job, pause_s) in jobs.items():
             thread = threading.Thread(target=self._repeat, args=(name, job, pause_s), daemon=True)
             thread.start()
@@ -222,5 +225,5 @@ class Station:
         )
 
 
-def _look(folder: Folder) -> None:
+def _look(folder: WatchedFolder) -> None:
     folder.look(time.monotonic())

@@ -7,7 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from slabtrace_app.servers.network import LOOPBACK, free_port
+from slabtrace_app.servers.setup.network import LOOPBACK, free_port
 from tests.support import kafka
 from tests.support.plant import SLABTRACE
 from tests.support.tools import tool

@@ -7,10 +7,11 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from slabtrace import Client, topics
-from slabtrace.plant import Plant
-from slabtrace_app.servers.certificates import AUTHORITY_FILE
-from slabtrace_app.servers.stations import add_station
+from slabtrace import Client
+from slabtrace.config.plant import Plant
+from slabtrace.mqtt import topics
+from slabtrace_app.servers.setup.certificates import AUTHORITY_FILE
+from slabtrace_app.servers.setup.stations import add_station
 from tests.deploy.compose import ROOT, PlainCompose, services
 from tests.support.kafka import missing_tools
 from tests.support.line import message

@@ -8,11 +8,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from typer.main import get_command
 
-from slabtrace.health import Health, Pulse, StationHealth
+from slabtrace.health import Health, Heartbeat, StationHealth
 from slabtrace.messages import Status
 from slabtrace_app.cli import app
-from slabtrace_app.servers.network import free_port
-from slabtrace_stream.metrics import plant_metrics
+from slabtrace_app.servers.setup.network import free_port
+from slabtrace_stream.operations.metrics import plant_metrics
 from tests.deploy.compose import ROOT, services
 from tests.support.plant import slabtrace
 
@@ -48,7 +48,7 @@ def test_the_health_check_names_the_port_at_which_no_job_answers(monkeypatch):
 
 def test_the_alert_rules_name_real_metrics():
     station = StationHealth(name="saw", status=Status(), last_heard=datetime.now(UTC))
-    health = Health(processes=[Pulse(name="relay", roles=["relay"])], stations=[station])
+    health = Health(processes=[Heartbeat(name="relay", roles=["relay"])], stations=[station])
     families = text_string_to_metric_families(plant_metrics(health).decode())
     served = {sample.name for family in families for sample in family.samples}
     named = set(re.findall(r"slabtrace_\w+", (ROOT / "deploy/alerts.yml").read_text()))

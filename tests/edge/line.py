@@ -7,13 +7,13 @@ from hashlib import sha256
 
 import msgspec
 
-from slabtrace import topics, wire
+from slabtrace.config.settings import Broker
 from slabtrace.errors import BadMessage
 from slabtrace.messages import Ack, Refusal, Spectrum, stamp
-from slabtrace.mqtt import mqtt_client
-from slabtrace.settings import Broker
-from slabtrace_app.servers.network import free_port, is_listening
+from slabtrace.mqtt import codec, topics
+from slabtrace.mqtt.client import mqtt_client
 from slabtrace_app.servers.programs import find_program
+from slabtrace_app.servers.setup.network import free_port, is_listening
 from tests.support.waiting import wait_for
 
 GRID = [400.0 + 10 * band for band in range(31)]
@@ -82,7 +82,7 @@ class Receiver:
     def _receive(self, _client, _data, packet):
         station, kind = topics.split_topic(packet.topic)
         if kind == "status":
-            self.statuses.append(wire.decode_status(packet.payload))
+            self.statuses.append(codec.decode_status(packet.payload))
         elif kind != "ack":
             digest = sha256(packet.payload).hexdigest()
             try:
@@ -92,7 +92,7 @@ class Receiver:
 
     def _store(self, station, kind, packet, digest):
         properties = dict(getattr(packet.properties, "UserProperty", []))
-        message = wire.decode(kind, packet.payload, properties)
+        message = codec.decode(kind, packet.payload, properties)
         self.copies[message.id] += 1
         if error := self.objection(message):
             raise error

@@ -8,12 +8,12 @@ from hashlib import sha256
 
 import pytest
 
-from slabtrace import topics, wire
+from slabtrace.config.settings import Broker
 from slabtrace.errors import BadInput, BadMessage, Unavailable
 from slabtrace.limits import MEGABYTE
 from slabtrace.messages import Frame, Status, stamp
+from slabtrace.mqtt import codec, topics
 from slabtrace.records import Record
-from slabtrace.settings import Broker
 from slabtrace_edge.agent import Agent
 from tests.edge.line import Receiver, reading
 from tests.support.mqtt import Peer
@@ -35,7 +35,7 @@ def frame(slab="B-1"):
 def retained(mosquitto):
     """What a late subscriber is told."""
     with Peer(mosquitto.login, STATUS) as peer:
-        return wire.decode_status(peer.receive().payload)
+        return codec.decode_status(peer.receive().payload)
 
 
 def warned(agent, words):
@@ -129,7 +129,7 @@ def test_late_subscriber_sees_the_true_state(mosquitto, tmp_path):
     with Agent("saw", mosquitto.login, tmp_path / "outbox") as agent:
         wait_for(lambda: retained(mosquitto).online)
         with Peer(mosquitto.login) as late_will:
-            late_will.publish(STATUS, wire.encode(Status(online=False)), retain=True)
+            late_will.publish(STATUS, codec.encode(Status(online=False)), retain=True)
         wait_for(lambda: retained(mosquitto).online)
         agent.send(reading())
         assert not warned(agent, "two stations")

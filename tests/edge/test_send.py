@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from slabtrace.errors import BadMessage
-from slabtrace_edge.camera import jpeg
+from slabtrace_edge.devices.camera import jpeg
 from slabtrace_edge.settings import starter_text
-from tests.edge.emulators import marked
+from tests.edge.instruments.emulators import marked
 from tests.edge.line import Receiver
 from tests.support.plant import SLABTRACE, slabtrace
 

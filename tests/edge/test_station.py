@@ -7,10 +7,11 @@ from contextlib import contextmanager
 import pytest
 from rich.console import Console
 
+from slabtrace.config.settings import Broker
 from slabtrace.errors import BadInput
 from slabtrace.records import Alert, Flag, Record
-from slabtrace.settings import Broker
-from slabtrace_edge.scanner import Keyboard
+from slabtrace_edge.devices.scanner import Keyboard
+from slabtrace_edge.operator.terminal import verdict_line
 from slabtrace_edge.settings import (
     CameraSettings,
     ScannerSettings,
@@ -19,8 +20,7 @@ from slabtrace_edge.settings import (
     starter_text,
 )
 from slabtrace_edge.station import Station
-from slabtrace_edge.terminal import verdict_line
-from tests.edge.emulators import Cable, Cm700d, NetworkCamera, Printer, marked, plain
+from tests.edge.instruments.emulators import Cable, Cm700d, NetworkCamera, Printer, marked, plain
 from tests.support.waiting import wait_for
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from slabtrace import topics
 from slabtrace.client import Client
-from slabtrace_edge.camera import jpeg
-from slabtrace_edge.checks import check_station
+from slabtrace.mqtt import topics
+from slabtrace_edge.devices.camera import jpeg
+from slabtrace_edge.operator.checks import check_station
 from slabtrace_edge.settings import StationSettings, starter_text
-from tests.edge.emulators import Cm700d, marked, write_video
+from tests.edge.instruments.emulators import Cm700d, marked, write_video
 from tests.support.mqtt import Peer
 from tests.support.plant import SLABTRACE, RunningPlant, slabtrace
 from tests.support.waiting import wait_for

@@ -9,8 +9,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from slabtrace import limits, wire
+from slabtrace import limits
 from slabtrace.errors import BadInput
+from slabtrace.mqtt import codec
 
 MEMORY_BYTES = 1500 * limits.MEGABYTE
 PROCESSOR_S = 20
@@ -18,7 +19,7 @@ PROCESSOR_S = 20
 
 def _decode(kind, **fields):
     stamp = {"id": "1", "time": "2026-01-05T08:00:00Z"}
-    wire.decode(kind, json.dumps(stamp | fields).encode())
+    codec.decode(kind, json.dumps(stamp | fields).encode())
 
 
 def _read(path, data):
@@ -29,17 +30,17 @@ def _read(path, data):
 
 
 def _check_image(data):
-    from slabtrace_models.images import check_image
+    from slabtrace_models.data.images import check_image
 
     check_image(data)
 
 
 def json_bytes(_folder):
-    wire.decode("label", b" " * (limits.MAX_JSON_BYTES + 1))
+    codec.decode("label", b" " * (limits.MAX_JSON_BYTES + 1))
 
 
 def json_nesting(_folder):
-    wire.decode("label", b'{"extra":' + b"[" * (limits.MAX_JSON_BYTES - 10))
+    codec.decode("label", b'{"extra":' + b"[" * (limits.MAX_JSON_BYTES - 10))
 
 
 def text_length(_folder):

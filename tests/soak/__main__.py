@@ -20,10 +20,10 @@ from pathlib import Path
 
 import psutil
 
-from slabtrace import keys
-from slabtrace.connection import LINK_ERRORS
 from slabtrace.errors import Unavailable
 from slabtrace.limits import MEGABYTE
+from slabtrace.storage import keys
+from slabtrace.storage.connection import LINK_ERRORS
 from tests.soak.audit import audit
 from tests.soak.line import STATIONS, soak_line
 from tests.soak.station import LOT

@@ -4,10 +4,10 @@ from collections import Counter
 
 import msgspec
 
-from slabtrace import keys, streams
-from slabtrace.facts import Reading
 from slabtrace.messages import Spectrum
 from slabtrace.records import Labelled, SlabChanged
+from slabtrace.storage import keys, streams
+from slabtrace.storage.facts import Reading
 from tests.soak.line import STATIONS
 from tests.soak.station import lot
 
@@ -17,8 +17,8 @@ def audit(line):
     sent = {}
     for station in STATIONS:
         for number in range(len(line.orders.skews_s)):
-            for parcel in lot(line.orders, station, number):
-                message = parcel[0] if isinstance(parcel, tuple) else parcel
+            for kafka_record in lot(line.orders, station, number):
+                message = kafka_record[0] if isinstance(kafka_record, tuple) else kafka_record
                 sent[station, message.id] = message
     _check_facts(line.client, sent)
     _check_records(line.client)

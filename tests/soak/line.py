@@ -14,15 +14,15 @@ import psutil
 from msgspec.structs import replace
 
 from slabtrace import Client
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
-from slabtrace_app.servers.jobs import jobs_for
-from slabtrace_app.servers.running import ANY_PORTS, roster_file, run_plant
-from slabtrace_app.servers.state import read_state, write_json
-from slabtrace_app.servers.stations import add_station
-from slabtrace_app.servers.supervisor import Child, Supervisor
-from slabtrace_stream.activation import activate
-from slabtrace_stream.faults import persist
+from slabtrace.config.plant import Plant
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.servers.running import ANY_PORTS, pid_file, run_plant
+from slabtrace_app.servers.setup.state import read_state, write_json
+from slabtrace_app.servers.setup.stations import add_station
+from slabtrace_app.servers.supervision.jobs import jobs_for
+from slabtrace_app.servers.supervision.supervisor import Child, Supervisor
+from slabtrace_stream.pipeline.model_registry import activate
+from slabtrace_stream.retry import retry_forever
 from tests.soak.station import Orders
 from tests.support.line import model_file
 from tests.support.plant import children
@@ -53,7 +53,7 @@ def soak_line(folder, seed, kafka=None):
         write_json(plant.servers_file, _through(proxies, servers, network))
         orders = Orders(seed, datetime.now(UTC) - timedelta(hours=1), brokers)
         line = SoakLine(folder, plant, Client(servers.redis_url), orders, proxies, kafka)
-        supervisor = stack.enter_context(Supervisor(roster_file(plant, "jobs")))
+        supervisor = stack.enter_context(Supervisor(pid_file(plant, "jobs")))
         for job in jobs_for(network):
             supervisor.start(job.child(plant))
         for name in STATIONS:
@@ -137,7 +137,7 @@ class SoakLine:
     def _swap_model(self, _seconds):
         self._swaps += 1
         store, data = FileStore(self.plant.store_url()), model_file(self._swaps % 2)
-        persist(partial(activate, self.client.redis, store, data), lambda _trouble: None)
+        retry_forever(partial(activate, self.client.redis, store, data), lambda _trouble: None)
 
     def _skew(self, seconds):
         self._skew_s = round(seconds * _DAY_S) * (-1) ** len(self.orders.skews_s)

@@ -17,9 +17,9 @@ import msgspec
 import numpy as np
 from PIL import Image
 
+from slabtrace.config.settings import Broker
 from slabtrace.errors import SlabtraceError
 from slabtrace.messages import Cut, Frame, Label, Move, Pack, Ship, Spectrum
-from slabtrace.settings import Broker
 from slabtrace_edge.agent import Agent
 from tests.support.stone_curves import GRID, reflectance
 

@@ -15,16 +15,16 @@ from pathlib import Path
 import msgspec
 
 from slabtrace import Client
+from slabtrace.config.settings import Broker
 from slabtrace.messages import Cut, Decide, Frame, Label, Move, Pack, Retract, Ship, Spectrum, stamp
-from slabtrace.settings import Broker
-from slabtrace_app.servers.network import LOOPBACK, free_port
+from slabtrace_app.servers.setup.network import LOOPBACK, free_port
 from slabtrace_edge.agent import Agent
 from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
 from slabtrace_edge.simulator.stone import Block
-from slabtrace_models import modelfile
-from slabtrace_models.training import train
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
 from tests.stored.contents import contents
 from tests.support.mqtt import Peer
 from tests.support.plant import RunningPlant
@@ -47,15 +47,15 @@ def frame(slab, stone, **fields):
 
 
 def shift(grey, red):
-    slip = Move(**stamp(), slab="B-1/1", location="nowhere")
+    ref = Move(**stamp(), slab="B-1/1", location="nowhere")
     return [
         Label(**stamp(), slab="B-1/1", variety="Silver Grey", size_mm=(768, 512, 20)),
         *(reading("B-1/1", grey, shot) for shot in range(4)),
         frame("B-1/1", grey),
         Label(**stamp(), slab="B-2/1", variety="Silver Grey"),
         *(reading("B-2/1", red, shot) for shot in range(4)),
-        slip,
-        Retract(**stamp(), station="saw", message=slip.id, by="QA"),
+        ref,
+        Retract(**stamp(), station="saw", message=ref.id, by="QA"),
         Decide(**stamp(), slab="B-2/1", variety="Ember Red", by="QA"),
         Cut(**stamp(), slab="B-2/1", pieces=["Porriño a", "Porriño b"]),
         Pack(**stamp(), container="K-1", slabs=["Porriño a"]),

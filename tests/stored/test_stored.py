@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from slabtrace import Client
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
+from slabtrace.config.plant import Plant
+from slabtrace.storage.file_store import FileStore
 from slabtrace_app.servers.programs import find_program
 from slabtrace_app.servers.running import ANY_PORTS, run_plant
 from slabtrace_edge.agent import Agent

@@ -8,14 +8,14 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from slabtrace import Client
 from slabtrace.errors import Unavailable
-from slabtrace.store import FileStore
-from slabtrace_app.servers.jobs import Job
-from slabtrace_app.servers.running import roster_file
-from slabtrace_app.servers.stations import add_station
-from slabtrace_app.servers.supervisor import Supervisor
-from slabtrace_stream.activation import activate
-from slabtrace_stream.cluster.settings import kafka_of
-from slabtrace_stream.lanes import LANES
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.servers.running import pid_file
+from slabtrace_app.servers.setup.stations import add_station
+from slabtrace_app.servers.supervision.jobs import Job
+from slabtrace_app.servers.supervision.supervisor import Supervisor
+from slabtrace_stream.ingest.lanes import LANES
+from slabtrace_stream.pipeline.model_registry import activate
+from slabtrace_stream.runners.cluster.settings import kafka_of
 from tests.support.plant import bare_servers, children
 from tests.support.waiting import wait_for
 
@@ -35,7 +35,7 @@ class Rig:
         with ExitStack() as stack:
             self.plant = stack.enter_context(bare_servers(self._folder, kafka_url=self._kafka_url))
             self.client = stack.enter_context(Client(self.plant.servers().redis_url))
-            self._supervisor = stack.enter_context(Supervisor(roster_file(self.plant, _PART)))
+            self._supervisor = stack.enter_context(Supervisor(pid_file(self.plant, _PART)))
             if self._model:
                 activate(self.client.redis, FileStore(self.plant.store_url()), self._model)
             self._stack = stack.pop_all()
@@ -60,7 +60,7 @@ class Rig:
         """Gives its login."""
         return add_station(self.plant, name, None).broker
 
-    def pulses(self, role):
+    def heartbeats(self, role):
         """Those of live processes: a killed one's pulse outlasts it by some seconds."""
         live = {str(entry.pid) for entry in children(self.plant, _PART).values()}
         try:
@@ -74,7 +74,7 @@ class Rig:
 
         def all_there():
             wanted = Counter(roles).items()
-            return all(sum(p.healthy for p in self.pulses(role)) >= n for role, n in wanted)
+            return all(sum(p.healthy for p in self.heartbeats(role)) >= n for role, n in wanted)
 
         self._supervisor.wait_until(all_there)
 

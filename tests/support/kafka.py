@@ -8,8 +8,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from slabtrace_app.servers import kafka_node
-from slabtrace_app.servers.network import LOOPBACK, free_port, is_free, is_listening
+from slabtrace_app.servers.setup import kafka_node
+from slabtrace_app.servers.setup.network import LOOPBACK, free_port, is_free, is_listening
 from tests.support.waiting import wait_for
 
 _POM = Path(__file__).with_name("kafka.pom.xml")

@@ -6,13 +6,13 @@ from functools import cache
 from itertools import count
 
 from slabtrace import Client
-from slabtrace.store import FileStore
-from slabtrace_models import modelfile
-from slabtrace_models.samples import Curve, Example
-from slabtrace_models.training import train
-from slabtrace_stream.activation import activate
-from slabtrace_stream.intake import Delivery, Intake
-from slabtrace_stream.pipeline import Pipeline
+from slabtrace.storage.file_store import FileStore
+from slabtrace_models.data.samples import Curve, Example
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
+from slabtrace_stream.ingest.validation import Delivery, Validator
+from slabtrace_stream.pipeline.model_registry import activate
+from slabtrace_stream.pipeline.pipeline import Pipeline
 from tests.support.stone_curves import GRID, reflectance
 
 START = datetime(2026, 1, 5, 8, tzinfo=UTC)
@@ -56,12 +56,12 @@ class Line:
         self.client = Client(redis_url)
         self.redis = self.client.redis
         self.store = FileStore(str(folder / "store"))
-        self.intake = Intake(self.redis, self.store, stages)
+        self.validator = Validator(self.redis, self.store, stages)
         self.pipeline = Pipeline(self.redis, self.store)
 
     def send(self, *deliveries):
         """One batch. Gives the acks."""
-        facts, acks = self.intake.admit(deliveries)
+        facts, acks = self.validator.admit(deliveries)
         self.pipeline.process(facts)
         self.catch_up()
         return acks

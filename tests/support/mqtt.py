@@ -6,7 +6,7 @@ import queue
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from slabtrace.mqtt import mqtt_client
+from slabtrace.mqtt.client import mqtt_client
 
 TIMEOUT_S = 90
 

@@ -6,10 +6,10 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from slabtrace.plant import Plant
-from slabtrace_app.servers import processes
-from slabtrace_app.servers.running import ANY_PORTS, roster_file, run_plant
-from slabtrace_app.servers.stations import add_station
+from slabtrace.config.plant import Plant
+from slabtrace_app.servers.running import ANY_PORTS, pid_file, run_plant
+from slabtrace_app.servers.setup.stations import add_station
+from slabtrace_app.servers.supervision import processes
 from tests.support.waiting import wait_for
 
 SLABTRACE = [sys.executable, "-m", "slabtrace_app"]
@@ -34,8 +34,8 @@ def slabtrace(*arguments, status=0):
 
 def children(plant, part="server"):
     """The live processes of a plant by name: "redis", "mosquitto", "keeper" and each job."""
-    roster = processes.read_roster(roster_file(plant, part))
-    entries = roster.children if roster else {}
+    running = processes.read_pid_file(pid_file(plant, part))
+    entries = running.children if running else {}
     return {name: entry for name, entry in entries.items() if entry.is_alive()}
 
 

@@ -4,7 +4,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from slabtrace_app.servers.network import LOOPBACK
+from slabtrace_app.servers.setup.network import LOOPBACK
 
 
 class Proxy:

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from slabtrace_models.fusion import fuse
-from slabtrace_models.samples import Curve, Example
-from slabtrace_models.training import train
+from slabtrace_models.data.samples import Curve, Example
+from slabtrace_models.inference.fusion import fuse
+from slabtrace_models.training.fit import train
 
 GRID = tuple(np.arange(400.0, 701, 20).tolist())
 VARIETIES = ("Ash", "Birch", "Clay", "Dune")
@@ -24,8 +24,10 @@ def readings(variety, specimen, count, *, off=0.0, **state):
     """Different spots of one specimen, with `off` added to each."""
     rng = np.random.default_rng([VARIETIES.index(variety), specimen])
     stone = typical(variety) + off + rng.normal(0, 0.003, 6) @ _WAVES
-    spots = rng.normal(0, 0.005, (count, 6)) @ _WAVES + rng.normal(0, 0.0005, (count, len(GRID)))
-    return [Curve(GRID, (stone + spot).tolist(), **state) for spot in spots]
+    keypoints = rng.normal(0, 0.005, (count, 6)) @ _WAVES + rng.normal(
+        0, 0.0005, (count, len(GRID))
+    )
+    return [Curve(GRID, (stone + spot).tolist(), **state) for spot in keypoints]
 
 
 def examples(varieties=VARIETIES, specimens=range(10), count=4, **state):

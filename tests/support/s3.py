@@ -7,7 +7,7 @@ from pathlib import Path
 
 import s3fs
 
-from slabtrace_app.servers.network import LOOPBACK, free_port, is_listening
+from slabtrace_app.servers.setup.network import LOOPBACK, free_port, is_listening
 from tests.support.tools import tool
 from tests.support.waiting import wait_for
 

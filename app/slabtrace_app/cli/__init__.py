@@ -22,6 +22,7 @@ app = typer.Typer(
     help="Keeps a stone slab's variety with it through cutting, packaging and storage.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 for module in iter_modules(commands.__path__, f"{commands.__name__}."):

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput
-from slabtrace.plant import Plant
 
 if TYPE_CHECKING:
     from slabtrace.client import Client

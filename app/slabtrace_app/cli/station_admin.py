@@ -18,7 +18,7 @@ def add(
     ] = None,
 ) -> None:
     """Make a station's credentials and starter settings. One that exists keeps its password."""
-    from slabtrace_app.servers.stations import add_station
+    from slabtrace_app.servers.setup.stations import add_station
 
     station = add_station(context.plant(), name, stage)
     broker, file = station.broker, station.settings_file
@@ -36,7 +36,7 @@ def add(
 @app.command()
 def revoke(name: str) -> None:
     """Cut a station off. What it has sent stays in the records."""
-    from slabtrace_app.servers.stations import revoke_station
+    from slabtrace_app.servers.setup.stations import revoke_station
 
     revoke_station(context.plant(), name)
     context.emit({"revoked": name}, f"Station {name} can no longer log in.")
@@ -45,7 +45,7 @@ def revoke(name: str) -> None:
 @app.command("list")
 def list_() -> None:
     """List the stations that may log in."""
-    from slabtrace_app.servers.stations import list_stations
+    from slabtrace_app.servers.setup.stations import list_stations
 
     for name, stage in list_stations(context.plant()).items():
         context.emit({"name": name, "stage": stage}, f"{name}\t{stage}")

@@ -10,17 +10,16 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from slabtrace.client import Client
+from slabtrace.config.plant import Plant
 from slabtrace.errors import SlabtraceError, Unavailable
 from slabtrace.messages import Measurement, Message
-from slabtrace.plant import Plant
 from slabtrace.records import Record
-from slabtrace_app.demo.tally import has_arrived
-from slabtrace_app.servers.state import read_state
-from slabtrace_app.servers.stations import add_station
+from slabtrace.storage import keys
+from slabtrace_app.demo.scoring import has_arrived
+from slabtrace_app.servers.setup.state import read_state
+from slabtrace_app.servers.setup.stations import add_station
 from slabtrace_edge.agent import Agent
-from slabtrace_edge.simulator.script import STAGES, Script, Step
-from slabtrace_stream.fingerprints.chores import CHORES
-from slabtrace_stream.fingerprints.journal import JOURNAL
+from slabtrace_edge.simulator.script import STAGES, Script, ScriptStep
 
 PATIENCE_S = 180
 
@@ -30,7 +29,7 @@ class Floor:
         self._agents = agents
         self._client = client
         self.messages = 0
-        self._photos = client.redis.xlen(JOURNAL)
+        self._photos = client.redis.xlen(keys.ENROLMENTS)
 
     def run_slab(self, script: Script, number: int) -> None:
         """Returns once the records show its pieces in the yard, or shipped.
@@ -47,7 +46,7 @@ class Floor:
         slab = script.slabs[number]
         self._await([piece.id for piece in slab.pieces], lambda piece: has_arrived(piece, slab))
 
-    def _send(self, station: str, steps: Iterable[Step]) -> None:
+    def _send(self, station: str, steps: Iterable[ScriptStep]) -> None:
         agent = self._agents[station]
         for _, message, image in steps:
             agent.send(replace(message, time=datetime.now(UTC)), image)
@@ -65,7 +64,7 @@ class Floor:
     def _is_searched(self) -> bool:
         """A frame is recorded first, then enrolled, and then searched for."""
         redis = self._client.redis
-        return redis.xlen(JOURNAL) >= self._photos and not redis.exists(CHORES)
+        return redis.xlen(keys.ENROLMENTS) >= self._photos and not redis.exists(keys.SEARCH_TASKS)
 
     def _await(self, ids: list[str], is_done: Callable[[Record], bool]) -> None:
         _wait_until(
@@ -96,5 +95,5 @@ def open_floor(plant: Plant, client: Client) -> Iterator[Floor]:
         yield Floor(agents, client)
 
 
-def _task(step: Step) -> tuple[str, bool]:
+def _task(step: ScriptStep) -> tuple[str, bool]:
     return step.station, isinstance(step.message, Measurement)

@@ -8,13 +8,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from slabtrace.config.plant import Plant
+from slabtrace.config.settings import Learning, Settings
 from slabtrace.errors import BadInput
-from slabtrace.files import write_durably
-from slabtrace.plant import Plant
-from slabtrace.settings import Learning, Settings
-from slabtrace_app.servers.folder import Changes, make_folder
-from slabtrace_app.servers.network import Network, is_free
-from slabtrace_app.servers.state import has_state, read_state, write_json
+from slabtrace.storage.atomic_write import write_durably
+from slabtrace_app.servers.setup.folder import Changes, make_folder
+from slabtrace_app.servers.setup.network import Network, is_free
+from slabtrace_app.servers.setup.state import has_state, read_state, write_json
 from slabtrace_edge.simulator.varieties import catalogue
 
 MARK_FILE = "simulated.json"

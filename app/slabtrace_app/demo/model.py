@@ -13,11 +13,11 @@ from slabtrace.errors import BadInput, Unavailable
 from slabtrace_edge import simulator
 from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models import modelfile
-from slabtrace_models.lessons import Progress
-from slabtrace_models.model import Model
-from slabtrace_models.samples import Example
-from slabtrace_models.training import train
+from slabtrace_models.data.samples import Example
+from slabtrace_models.inference import modelfile
+from slabtrace_models.inference.model import Model
+from slabtrace_models.training.fit import train
+from slabtrace_models.training.training_set import Progress
 
 log = logging.getLogger(__name__)
 
@@ -33,15 +33,15 @@ def cached_model() -> Model | None:
 
 
 def train_model(progress: Progress) -> Model:
-    lessons: list[Example] = []
+    labelled: list[Example] = []
     for done, variety in enumerate(NAMES):
         progress("Simulating stone to learn from", done, len(NAMES))
-        lessons += examples([variety], range(BLOCKS_A_VARIETY))
+        labelled += examples([variety], range(BLOCKS_A_VARIETY))
     try:
-        model = train(lessons, progress=progress)
+        model = train(labelled, progress=progress)
     except Unavailable as error:
         log.warning("The demo uses the weaker image method %s: %s", NEEDS_NO_DOWNLOAD, error)
-        return train(lessons, NEEDS_NO_DOWNLOAD, progress)
+        return train(labelled, NEEDS_NO_DOWNLOAD, progress)
     _keep(model)
     return model
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from slabtrace.client import Client
-from slabtrace.plant import Plant
-from slabtrace_app.demo import folder, story
+from slabtrace.config.plant import Plant
+from slabtrace_app.demo import folder, narration
 from slabtrace_app.demo.floor import Floor, open_floor
-from slabtrace_app.demo.tally import Tally, family_records, tally
-from slabtrace_app.servers.folder import Changes
+from slabtrace_app.demo.scoring import DemoScore, family_records, score_run
 from slabtrace_app.servers.running import run_plant
-from slabtrace_app.web import signin
+from slabtrace_app.servers.setup.folder import Changes
+from slabtrace_app.web.auth import signin
 from slabtrace_edge.simulator.script import Plan, Script, Slab
-from slabtrace_models import modelfile
-from slabtrace_models.model import Model
+from slabtrace_models.inference import modelfile
+from slabtrace_models.inference.model import Model
 
 # Mishaps are commoner than in a plant, and this seed has one of each within its first slabs.
 PLAN = Plan(
@@ -42,12 +42,12 @@ class Demo:
             time.sleep(pause_s if number else 0)
             self.floor.run_slab(script, number)
             self.finished.append(slab)
-            tell(story.slab_lines(slab, family_records(self.client, slab)))
+            tell(narration.slab_lines(slab, family_records(self.client, slab)))
 
-    def tally(self) -> Tally:
-        return tally(self.client, self.finished)
+    def tally(self) -> DemoScore:
+        return score_run(self.client, self.finished)
 
-    def summary(self, total: Tally) -> dict[str, object]:
+    def summary(self, total: DemoScore) -> dict[str, object]:
         health = self.client.health()
         return {
             "simulated": True,

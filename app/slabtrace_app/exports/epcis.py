@@ -12,10 +12,10 @@ from urllib.parse import quote
 import msgspec
 
 from slabtrace.client import Client
-from slabtrace.dossiers import Dossier
-from slabtrace.facts import Fact
 from slabtrace.messages import Cut, Decide, Disposal, Label, Move, Packing, Retract
 from slabtrace.records import Record
+from slabtrace.storage.dossiers import Dossier
+from slabtrace.storage.facts import Fact
 
 Event = dict[str, Any]
 

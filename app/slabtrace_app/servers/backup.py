@@ -17,11 +17,11 @@ from typing import IO
 import msgspec
 from msgspec import Struct, field
 
-from slabtrace.connection import connect, reaching
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput, NotFound, SlabtraceError, Unavailable
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
-from slabtrace_app.servers.state import state_lock
+from slabtrace.storage.connection import connect, unavailable_on_error
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.servers.setup.state import state_lock
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Hashed:
 @contextmanager
 def _snapshot(redis_url: str) -> Iterator[tuple[IO[bytes], int]]:
     """Asks as a replica would, which also works for a Redis on another machine."""
-    with reaching(), connect(redis_url, _SNAPSHOT_WITHIN_S) as client:
+    with unavailable_on_error(), connect(redis_url, _SNAPSHOT_WITHIN_S) as client:
         connection = client.connection_pool.get_connection()
         connection.send_command("SYNC")
         # redis-py would hold the whole reply in memory, and wait for a line end that never comes.

@@ -4,12 +4,12 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
-from slabtrace.connection import Redis
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
-from slabtrace_app.servers.state import read_state, state_lock, write_state
-from slabtrace_models import modelfile
-from slabtrace_stream import activation
+from slabtrace.config.plant import Plant
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.servers.setup.state import read_state, state_lock, write_state
+from slabtrace_models.inference import modelfile
+from slabtrace_stream.pipeline import model_registry
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +27,9 @@ def make_live(plant: Plant, redis: Redis, model: GivenModel) -> None:
     """A service restarts with the same command line, which must not undo a later retraining."""
     with state_lock(plant):
         state = read_state(plant)
-        live = activation.live_version(redis)
+        live = model_registry.live_version(redis)
         if live is None or state.given_model != model.version:
-            activation.activate(redis, FileStore(plant.store_url()), model.data)
+            model_registry.activate(redis, FileStore(plant.store_url()), model.data)
             state.given_model = model.version
             write_state(plant, state)
         elif live != model.version:

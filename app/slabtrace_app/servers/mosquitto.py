@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from slabtrace import limits
-from slabtrace.files import write_durably
-from slabtrace.plant import Plant
-from slabtrace_app.servers import access
-from slabtrace_app.servers.certificates import SERVER_FILE
-from slabtrace_app.servers.network import Network, is_listening, local_host
+from slabtrace.config.plant import Plant
+from slabtrace.storage.atomic_write import write_durably
 from slabtrace_app.servers.programs import find_program
-from slabtrace_app.servers.state import State
-from slabtrace_app.servers.supervisor import Child
+from slabtrace_app.servers.setup import acl
+from slabtrace_app.servers.setup.certificates import SERVER_FILE
+from slabtrace_app.servers.setup.network import Network, is_listening, local_host
+from slabtrace_app.servers.setup.state import State
+from slabtrace_app.servers.supervision.supervisor import Child
 
 FOLDER = "mosquitto"
 
@@ -51,8 +51,8 @@ def write_settings(plant: Plant, state: State) -> None:
 
 def write_logins(plant: Plant, state: State) -> None:
     """Rules go first: a change of the passwords is what makes a running broker reload both."""
-    write_durably(plant.folder / FOLDER / "rules", access.rules_file(state).encode())
-    write_durably(plant.folder / FOLDER / "passwords", access.password_file(state).encode())
+    write_durably(plant.folder / FOLDER / "rules", acl.rules_file(state).encode())
+    write_durably(plant.folder / FOLDER / "passwords", acl.password_file(state).encode())
 
 
 def is_ready(network: Network) -> bool:

@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 import redis
 
-from slabtrace.connection import connect
-from slabtrace.files import write_durably
-from slabtrace.plant import Plant
-from slabtrace_app.servers.certificates import AUTHORITY_FILE, SERVER_FILE
-from slabtrace_app.servers.network import host_and_port
+from slabtrace.config.plant import Plant
+from slabtrace.storage.atomic_write import write_durably
+from slabtrace.storage.connection import connect
 from slabtrace_app.servers.programs import find_program
-from slabtrace_app.servers.state import State
-from slabtrace_app.servers.supervisor import Child
+from slabtrace_app.servers.setup.certificates import AUTHORITY_FILE, SERVER_FILE
+from slabtrace_app.servers.setup.network import host_and_port
+from slabtrace_app.servers.setup.state import State
+from slabtrace_app.servers.supervision.supervisor import Child
 
 FOLDER = "redis"
 _BLOCK_BYTES = 65536

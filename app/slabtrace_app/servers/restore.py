@@ -10,10 +10,10 @@ from typing import IO
 
 import msgspec
 
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
-from slabtrace_app.servers import folder, redis_server
+from slabtrace.storage.file_store import FileStore
+from slabtrace_app.servers import redis_server
 from slabtrace_app.servers.backup import (
     FORMAT_VERSION,
     MANIFEST,
@@ -25,7 +25,8 @@ from slabtrace_app.servers.backup import (
     Manifest,
     new_private_file,
 )
-from slabtrace_app.servers.state import read_state
+from slabtrace_app.servers.setup import folder
+from slabtrace_app.servers.setup.state import read_state
 
 
 def restore_plant(source: Path, plant: Plant) -> Manifest:

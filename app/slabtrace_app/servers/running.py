@@ -6,22 +6,23 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from slabtrace import keys
 from slabtrace.client import Client
-from slabtrace.connection import reaching
+from slabtrace.config.plant import Plant
+from slabtrace.config.settings import Servers
 from slabtrace.errors import BadInput, Unavailable
-from slabtrace.plant import Plant
-from slabtrace.settings import Servers
-from slabtrace_app.servers import existing, folder, mosquitto, redis_server
-from slabtrace_app.servers.jobs import DASHBOARD, Job, jobs_for
-from slabtrace_app.servers.network import is_listening, local_host, require_free
-from slabtrace_app.servers.state import read_state, run_folder, sole_use
-from slabtrace_app.servers.supervisor import Supervisor
+from slabtrace.storage import keys
+from slabtrace.storage.connection import unavailable_on_error
+from slabtrace_app.servers import mosquitto, redis_server
+from slabtrace_app.servers.setup import existing, folder
+from slabtrace_app.servers.setup.network import is_listening, local_host, require_free
+from slabtrace_app.servers.setup.state import read_state, run_folder, sole_use
+from slabtrace_app.servers.supervision.jobs import DASHBOARD, Job, jobs_for
+from slabtrace_app.servers.supervision.supervisor import Supervisor
 
 ANY_PORTS = {"mqtt_port": 0, "redis_port": 0, "http_port": 0}
 
 
-def roster_file(plant: Plant, part: str = "server") -> Path:
+def pid_file(plant: Plant, part: str = "server") -> Path:
     return run_folder(plant) / f"{part}.json"
 
 
@@ -46,7 +47,7 @@ def run_plant(
     with ExitStack() as stack:
         for part in ("server", "mosquitto", "redis"):
             stack.enter_context(sole_use(plant, part))
-        supervisor = stack.enter_context(Supervisor(roster_file(plant)))
+        supervisor = stack.enter_context(Supervisor(pid_file(plant)))
         network = folder.plan_network(plant, changes)
         for server, (host, port) in network.listeners().items():
             require_free(server, host, port)
@@ -60,7 +61,7 @@ def run_plant(
             supervisor.wait_until(lambda: mosquitto.is_ready(network))
         supervisor.wait_until(lambda: redis_server.is_ready(servers.redis_url))
         client = stack.enter_context(Client(servers.redis_url))
-        with reaching():
+        with unavailable_on_error():
             # The last run's pulses would make the plant look ready before it is.
             client.redis.delete(keys.PROCESSES)
             if model:
@@ -94,7 +95,7 @@ def run_server(plant: Plant, name: str) -> Iterator[None]:
     server = {"mosquitto": "mqtt", "redis": "redis"}[name]
     if server not in network.listeners():
         raise BadInput(f"this plant runs no {name}: it was given the URL of an existing server")
-    with sole_use(plant, name), Supervisor(roster_file(plant, name)) as supervisor:
+    with sole_use(plant, name), Supervisor(pid_file(plant, name)) as supervisor:
         require_free(server, *network.listeners()[server])
         child = redis_server.child(plant) if name == "redis" else mosquitto.child(plant, network)
         supervisor.start(replace(child, log_file=None))

@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slabtrace.records import Lab, Record
 from slabtrace.stock import Amount
-from slabtrace_models.colorimetry import srgb_hex
+from slabtrace.verdicts import is_novel
+from slabtrace_models.data.colorimetry import srgb_hex
 
 _SPANS_S = (("d", 86_400), ("h", 3600), ("min", 60))
 
@@ -52,11 +53,6 @@ def area(amount: Amount) -> str:
     return f"{amount.area_m2:,.1f}"
 
 
-def is_strange(slab: Record) -> bool:
-    """Whether it resembles no variety that the model knows, so that its ranking means little."""
-    return any(alert.kind == "unknown_stone" for alert in slab.alerts)
-
-
 def is_decided(slab: Record) -> bool:
     return slab.status == "confirmed" and any(r.startswith("Decided by") for r in slab.reasons)
 
@@ -83,7 +79,7 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["url"] = url
-templates.tests |= {"decided": is_decided, "strange": is_strange}
+templates.tests |= {"decided": is_decided, "novel": is_novel}
 templates.filters |= {
     "ago": ago,
     "area": area,
@@ -99,14 +95,14 @@ templates.filters |= {
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
-    account, site = request.state.account, request.app.state.site
+    account, app_state = request.state.account, request.app.state.app_state
     html = templates.get_template(template).render(
         account=account,
         may_decide=account and account.role == "operator",
-        to_review=site.backlog.count() if account and status == 200 else 0,
+        to_review=app_state.backlog.count() if account and status == 200 else 0,
         path=request.scope["path"],
         status=status,
-        simulated=site.simulated,
+        simulated=app_state.simulated,
         **values,
     )
     return HTMLResponse(html, status)

@@ -9,32 +9,32 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from slabtrace.plant import Plant
-from slabtrace_app.servers.network import require_free
+from slabtrace.config.plant import Plant
+from slabtrace_app.servers.setup.network import require_free
 from slabtrace_app.web import api, pages
-from slabtrace_app.web.failures import explain_errors
-from slabtrace_app.web.guard import Guard
-from slabtrace_app.web.site import Site
-from slabtrace_stream.vitals import Vitals
+from slabtrace_app.web.auth.middleware import AccessMiddleware
+from slabtrace_app.web.errors import add_error_handlers
+from slabtrace_app.web.state import AppState
+from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 
 
-def create_app(site: Site) -> FastAPI:
+def create_app(app_state: AppState) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
-        site.bell.start()
-        site.office.start()
-        with Vitals(site.client.redis, "dashboard", ["dashboard"]) as vitals:
-            vitals.set_connected(True)
+        app_state.notifier.start()
+        app_state.publisher.start()
+        with HeartbeatReporter(app_state.client.redis, "dashboard", ["dashboard"]) as reporter:
+            reporter.set_connected(True)
             yield
-        site.office.close()
+        app_state.publisher.close()
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
         title="Slabtrace", version=version("slabtrace"), openapi_url=None, lifespan=lifespan
     )
-    app.state.site = site
-    app.add_middleware(Guard, site=site)
-    explain_errors(app)
+    app.state.app_state = app_state
+    app.add_middleware(AccessMiddleware, app_state=app_state)
+    add_error_handlers(app)
     api.add_routes(app)
     pages.add_routes(app)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
@@ -45,14 +45,14 @@ class Dashboard(uvicorn.Server):
     """`run` serves until a signal comes, or `should_exit` is set."""
 
     def __init__(self, plant: Plant) -> None:
-        self.site = site = Site(plant)
-        host, port = site.servers.http_listen, site.url.port or 8080
+        self.app_state = app_state = AppState(plant)
+        host, port = app_state.servers.http_listen, app_state.url.port or 8080
         require_free("http", host, port)
         config = uvicorn.Config(
-            create_app(site),
+            create_app(app_state),
             host=host,
             port=port,
-            ssl_certfile=site.servers.http_certificate,
+            ssl_certfile=app_state.servers.http_certificate,
             ws="none",
             log_config=None,
             access_log=False,  # it would hold the keys of sign-in links
@@ -62,5 +62,5 @@ class Dashboard(uvicorn.Server):
         super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self.site.bell.close()  # ends the event streams, which would otherwise be waited for
+        self.app_state.notifier.close()  # else shutdown would wait for the event streams
         await super().shutdown(sockets)

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_curve
-from slabtrace_edge.ports import DeviceError, Port
+from slabtrace_edge.devices.serial_port import DeviceError, SerialPort
 from slabtrace_edge.settings import InstrumentSettings
 from slabtrace_models.readers import NamedSpectrum
 
 CalibrationStep = Literal["zero", "white"]
 
 
-class Condition(NamedTuple):
+class InstrumentStatus(NamedTuple):
     """`fault` says why it cannot measure now; `warnings` do not stop it."""
 
     description: str
@@ -31,13 +31,15 @@ class Instrument(ABC):
     def __init__(self, settings: InstrumentSettings) -> None:
         self.settings = settings
         self.warnings: tuple[str, ...] = ()
-        self._port = Port(settings.port, settings.baud or self.default_baud, rtscts=self.rtscts)
+        self._port = SerialPort(
+            settings.port, settings.baud or self.default_baud, rtscts=self.rtscts
+        )
 
     def close(self) -> None:
         self._port.close()
 
     @abstractmethod
-    def condition(self) -> Condition: ...
+    def condition(self) -> InstrumentStatus: ...
 
     @abstractmethod
     def measure(self, abandoned: Callable[[], bool] = bool) -> NamedSpectrum:

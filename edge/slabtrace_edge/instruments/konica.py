@@ -9,8 +9,8 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import ClassVar
 
-from slabtrace_edge.instruments.base import CalibrationStep, Condition, Instrument
-from slabtrace_edge.ports import DeviceError
+from slabtrace_edge.devices.serial_port import DeviceError
+from slabtrace_edge.instruments.base import CalibrationStep, Instrument, InstrumentStatus
 from slabtrace_models.readers import NamedSpectrum
 
 NOT_CALIBRATED = "not calibrated: run `slabtrace station calibrate`"
@@ -68,11 +68,11 @@ class Konica(Instrument):
     @abstractmethod
     def _spectrum(self) -> NamedSpectrum: ...
 
-    def condition(self) -> Condition:
+    def condition(self) -> InstrumentStatus:
         model, _rom, serial, *_ = self._greet()
         _, fault = self._state()
         name = self.models.get(model, f"model {model}")
-        return Condition(f"{name}, serial number {serial}", fault, self.warnings)
+        return InstrumentStatus(f"{name}, serial number {serial}", fault, self.warnings)
 
     def measure(self, abandoned: Callable[[], bool] = bool) -> NamedSpectrum:
         self._greet()

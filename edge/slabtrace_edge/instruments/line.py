@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 
 from slabtrace.errors import BadInput
-from slabtrace_edge.instruments.base import Condition, Instrument
-from slabtrace_edge.ports import DeviceError
+from slabtrace_edge.devices.serial_port import DeviceError
+from slabtrace_edge.instruments.base import Instrument, InstrumentStatus
 from slabtrace_edge.settings import InstrumentSettings
 from slabtrace_models.readers import NamedSpectrum
 
@@ -23,9 +23,9 @@ class LineInstrument(Instrument):
         self._wavelengths_nm = [line.first_nm + line.step_nm * band for band in range(line.bands)]
         self._owed_until = 0.0
 
-    def condition(self) -> Condition:
+    def condition(self) -> InstrumentStatus:
         self._drop_strays()
-        return Condition(f"{self._port.path} is open")
+        return InstrumentStatus(f"{self._port.path} is open")
 
     def measure(self, abandoned: Callable[[], bool] = bool) -> NamedSpectrum:
         self._drop_strays()

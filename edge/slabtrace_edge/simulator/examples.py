@@ -7,7 +7,7 @@ from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
 from slabtrace_edge.simulator.stone import Block, Stone
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models.samples import Curve, Example, Picture
+from slabtrace_models.data.samples import Curve, Example, Picture
 
 
 def examples(

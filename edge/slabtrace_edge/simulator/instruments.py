@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_edge.simulator.chance import Field, chance, smooth_noise
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM, Floats, band
+from slabtrace_edge.simulator.randomness import Field, seeded_rng, smooth_noise
 from slabtrace_edge.simulator.stone import PIT_MM, Stone
 from slabtrace_edge.simulator.surface import FINISHES, finished
 
@@ -21,14 +21,14 @@ _PIECE_VIEW_MM = 176
 _NOISE_PX = 1024
 
 
-class Photo(NamedTuple):
+class SimulatedPhoto(NamedTuple):
     jpeg: bytes
     mm_per_pixel: float
 
 
 def spectrum(stone: Stone, shot: object = 0, *, wet: bool = False) -> Floats:
     """The reflectance at WAVELENGTHS_NM of a spot 8 mm across, somewhere on the stone."""
-    rng = chance("spectrum", stone, shot)
+    rng = seeded_rng("spectrum", stone, shot)
     face, side = stone.face, len(_APERTURE)
     top, left = rng.integers(np.subtract(face.shape, side))
     cells = stone.block.palette[face[top : top + side, left : left + side][_APERTURE]]
@@ -38,9 +38,9 @@ def spectrum(stone: Stone, shot: object = 0, *, wet: bool = False) -> Floats:
     return measured.round(4)
 
 
-def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> Photo:
+def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> SimulatedPhoto:
     """A whole slab as its scanner sees it, or the middle of a piece, turned and enlarged."""
-    rng = chance("photo", stone, shot)
+    rng = seeded_rng("photo", stone, shot)
     image = _colours(stone, rng, wet).take(stone.face, axis=0)
     # Half of the relief's variance is the pits' own shade; half turns with the lamp, so is new.
     relief = FINISHES[stone.finish].relief / np.sqrt(2)
@@ -59,7 +59,7 @@ def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> Photo:
     if wet:
         lit += _glare(rng, shape)[..., None]
     _, jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(lit), [cv2.IMWRITE_JPEG_QUALITY, 88])
-    return Photo(jpeg.tobytes(), mm_per_pixel)
+    return SimulatedPhoto(jpeg.tobytes(), mm_per_pixel)
 
 
 def _colours(stone: Stone, rng: np.random.Generator, wet: bool) -> NDArray[np.uint8]:
@@ -90,4 +90,4 @@ def _glare(rng: np.random.Generator, shape: tuple[int, int]) -> Field:
 @cache
 def _noise() -> Field:
     """Each photo takes a window of this, since fresh noise would cost more than all the rest."""
-    return 2 * chance("sensor").standard_normal((_NOISE_PX, _NOISE_PX, 3), dtype=np.float32)
+    return 2 * seeded_rng("sensor").standard_normal((_NOISE_PX, _NOISE_PX, 3), dtype=np.float32)

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from slabtrace_edge.simulator.chance import Field, chance, enlarged, smooth_noise
 from slabtrace_edge.simulator.minerals import GOETHITE, Floats
-from slabtrace_edge.simulator.varieties import Recipe
+from slabtrace_edge.simulator.randomness import Field, enlarged, seeded_rng, smooth_noise
+from slabtrace_edge.simulator.varieties import Composition
 
 Mosaic = NDArray[np.uint16]
 
@@ -24,7 +24,7 @@ _RUSTS = np.linspace(0, 2.5, 12)
 _DRIFT_RADIANS_A_SLAB = 0.12
 
 
-def palette(recipe: Recipe) -> Floats:
+def palette(recipe: Composition) -> Floats:
     minerals = [*(mineral for mineral, _ in recipe.grains), recipe.mica]
     bodies = np.array([mineral.reflectance() for mineral in minerals])
     rusts = np.exp(-recipe.rust * _RUSTS[:, None] * GOETHITE)
@@ -32,9 +32,9 @@ def palette(recipe: Recipe) -> Floats:
     return spectra.reshape(-1, len(GOETHITE))
 
 
-def mosaic(recipe: Recipe, block: object, position: int) -> Mosaic:
+def mosaic(recipe: Composition, block: object, position: int) -> Mosaic:
     """The slab at `position` in a block shares its neighbours' clouds and veins, and no grain."""
-    rng = chance("grains", block, position)
+    rng = seeded_rng("grains", block, position)
     darkness = _darkness(recipe, block, position)
     grain, centres = _grains(rng, recipe)
     count = len(centres[0])
@@ -59,7 +59,7 @@ def _level(field: NDArray[np.floating], levels: Floats) -> Mosaic:
 
 def _clouds(name: object, position: int, scales_mm: tuple[int, ...] = (160, 50, 18)) -> Field:
     """A pattern that runs through the whole block, and changes a little from slab to slab."""
-    rng = chance("clouds", name)
+    rng = seeded_rng("clouds", name)
     front, back = (
         np.sum([smooth_noise(rng, _CLOUD_SHAPE, mm / _CLOUD_CELL_MM) for mm in scales_mm], axis=0)
         for _ in range(2)
@@ -69,11 +69,11 @@ def _clouds(name: object, position: int, scales_mm: tuple[int, ...] = (160, 50, 
     return np.asarray(blend, np.float32)
 
 
-def _darkness(recipe: Recipe, block: object, position: int) -> Field:
+def _darkness(recipe: Composition, block: object, position: int) -> Field:
     """Where dark minerals gather: in clouds, and in wavy veins along the foliation."""
     darkness = recipe.clouds * _clouds(("dark", block), position)
     if recipe.veins:
-        rng = chance("veins", block)
+        rng = seeded_rng("veins", block)
         rows, columns = np.indices(_CLOUD_SHAPE)
         waves = (rows + rng.uniform(-0.4, 0.4) * columns) / rng.uniform(3.5, 5)
         waves += 1.1 * _clouds(("veins", block), position, (260, 170, 60))
@@ -82,7 +82,7 @@ def _darkness(recipe: Recipe, block: object, position: int) -> Field:
 
 
 def _grains(
-    rng: np.random.Generator, recipe: Recipe
+    rng: np.random.Generator, recipe: Composition
 ) -> tuple[NDArray[np.int32], tuple[NDArray[np.intp], ...]]:
     """Each cell's grain, and each grain's centre: ragged Voronoi cells of mixed sizes."""
     height, width = _SHAPE
@@ -106,7 +106,7 @@ def _grains(
     return np.asarray(grain - 1, np.int32), centres
 
 
-def _flakes(rng: np.random.Generator, recipe: Recipe, darkness: Field) -> NDArray[np.bool_]:
+def _flakes(rng: np.random.Generator, recipe: Composition, darkness: Field) -> NDArray[np.bool_]:
     size_mm = 1.2 + 0.22 * recipe.grain_mm
     cells = (int(_SHAPE[0] / size_mm), int(_SHAPE[1] / size_mm / recipe.foliation))
     flakes = enlarged(rng.standard_normal(cells, dtype=np.float32), _SHAPE)

@@ -10,8 +10,8 @@ import numpy as np
 
 from slabtrace.messages import Cut, Frame, Label, Message, Move, Pack, Ship, Spectrum, Stamp
 from slabtrace_edge.simulator import instruments
-from slabtrace_edge.simulator.chance import chance
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
+from slabtrace_edge.simulator.randomness import seeded_rng
 from slabtrace_edge.simulator.stone import THICKNESS_MM, Block, Stone
 from slabtrace_edge.simulator.varieties import LOOK_ALIKES, NAMES, NEWCOMER, RECIPES
 
@@ -52,7 +52,7 @@ class Plan:
     shipped_crates: float = 0.25
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
     """One message. A frame has its JPEG in `image`."""
 
     station: str
@@ -95,11 +95,11 @@ class Script:
         self.plan = plan
         self.slabs = list(islice(_slabs(plan), plan.slabs))
 
-    def __iter__(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[ScriptStep]:
         for number in range(len(self.slabs)):
             yield from self.steps(number)
 
-    def steps(self, number: int) -> Iterator[Step]:
+    def steps(self, number: int) -> Iterator[ScriptStep]:
         """The way of `slabs[number]` from the gang saw to the yard, or out of the gate."""
         slab = self.slabs[number]
         start = _START + number * _SLAB_INTERVAL
@@ -116,7 +116,7 @@ class Script:
             order = f"Order {number + 1}"
             yield _step("gate", Ship(**next(stamps), container=slab.crate, order=order))
 
-    def _scanning(self, slab: Slab, stamps: Iterator[Stamp]) -> Iterator[Step]:
+    def _scanning(self, slab: Slab, stamps: Iterator[Stamp]) -> Iterator[ScriptStep]:
         if slab.coded_as:
             label = Label(
                 **next(stamps),
@@ -130,7 +130,7 @@ class Script:
         for _ in range(self.plan.readings_a_slab):
             yield spectrum_step("scanner", next(stamps), slab.id, slab.stone)
 
-    def _cutting(self, slab: Slab, stamps: Iterator[Stamp]) -> Iterator[Step]:
+    def _cutting(self, slab: Slab, stamps: Iterator[Stamp]) -> Iterator[ScriptStep]:
         if marked := [piece.id for piece in slab.pieces if piece.marked]:
             cut = Cut(
                 **next(stamps),
@@ -147,7 +147,9 @@ class Script:
                 yield spectrum_step("packing", next(stamps), piece.id, piece.stone, wet=piece.wet)
 
 
-def spectrum_step(station: str, stamp: Stamp, id: str, stone: Stone, *, wet: bool = False) -> Step:
+def spectrum_step(
+    station: str, stamp: Stamp, id: str, stone: Stone, *, wet: bool = False
+) -> ScriptStep:
     reading = Spectrum(
         **stamp,
         slab=id,
@@ -168,7 +170,7 @@ def frame_step(
     *,
     wet: bool = False,
     unlabelled: bool = False,
-) -> Step:
+) -> ScriptStep:
     jpeg, scale = instruments.photo(stone, stamp["id"], wet=wet)
     frame = Frame(
         **stamp, slab=id, finish=stone.finish, wet=wet, mm_per_pixel=scale, unlabelled=unlabelled
@@ -176,13 +178,13 @@ def frame_step(
     return _step(station, frame, jpeg)
 
 
-def _step(station: str, message: Message, image: bytes | None = None) -> Step:
+def _step(station: str, message: Message, image: bytes | None = None) -> ScriptStep:
     message.stage = STAGES.get(station)
-    return Step(station, message, image)
+    return ScriptStep(station, message, image)
 
 
 def _slabs(plan: Plan) -> Iterator[Slab]:
-    rng = chance("plant", plan.seed)
+    rng = seeded_rng("plant", plan.seed)
     rota = (str(name) for _ in count() for name in rng.permutation(plan.varieties))
     crates, strays = count(1), count(1)
     for number in count(1):

@@ -5,10 +5,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from slabtrace_edge.simulator.chance import Field, chance, smooth_noise
 from slabtrace_edge.simulator.minerals import Floats, Mineral
 from slabtrace_edge.simulator.mosaic import SLAB_MM, Mosaic, mosaic, palette
-from slabtrace_edge.simulator.varieties import RECIPES, Recipe
+from slabtrace_edge.simulator.randomness import Field, seeded_rng, smooth_noise
+from slabtrace_edge.simulator.varieties import RECIPES, Composition
 
 THICKNESS_MM = 20
 PIT_MM = 2
@@ -24,8 +24,8 @@ class Block:
     seed: int | str
 
     @cached_property
-    def recipe(self) -> Recipe:
-        rng = chance("block", self)
+    def recipe(self) -> Composition:
+        rng = seeded_rng("block", self)
         usual = RECIPES[self.variety]
 
         def varied(value: float, spread: float) -> float:
@@ -86,7 +86,7 @@ class Stone:
     @property
     def pits(self) -> Field:
         """The heights of a rough face, with a deviation near 1. A piece keeps its slab's."""
-        rng = chance("pits", self.block, self.position)
+        rng = seeded_rng("pits", self.block, self.position)
         return smooth_noise(rng, SLAB_MM[::-1], PIT_MM)[self._window]
 
     @property

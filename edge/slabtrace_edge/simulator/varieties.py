@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from slabtrace.catalogue import Catalogue, Variety
+from slabtrace.config.catalogue import Catalogue, Variety
 from slabtrace_edge.simulator.minerals import (
     BIOTITE,
     CHLORITE,
@@ -19,7 +19,7 @@ from slabtrace_edge.simulator.minerals import (
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Composition:
     """How a variety is made up.
 
     `grains` gives each mineral's share, light ones first. Flakes of `mica` cover `mica_share` of
@@ -39,7 +39,7 @@ class Recipe:
     foliation: float = 1
 
 
-def _tinted(recipe: Recipe, name: str, colour_code: str, **absorbers: float) -> Recipe:
+def _tinted(recipe: Composition, name: str, colour_code: str, **absorbers: float) -> Composition:
     """The same grain with a trace more of some absorbers: a camera hardly sees the difference."""
     grains = tuple(
         (mineral._replace(**{k: getattr(mineral, k) + v for k, v in absorbers.items()}), share)
@@ -58,10 +58,10 @@ _GREEN = ((QUARTZ, 0.14), (CHLORITE, 0.58), (HORNBLENDE, 0.28))
 _BROWN = ((PINK_PERTHITE._replace(albedo=0.27), 0.55), (LABRADORITE, 0.20), (BIOTITE, 0.25))
 _BLUE = ((Mineral(0.34, -0.25, ferrous_iron=0.35), 0.45), (QUARTZ, 0.25), (LABRADORITE, 0.30))
 
-_SILVER = Recipe("Silver Grey", "white-black", 4.0, _GREY, 0.10)
-_ROSE = Recipe("Coarse Rose", "red-white", 8.0, _PINK, 0.07)
-_WHEAT = Recipe("Wheat Gold", "yellow-white", 6.0, _GOLD, 0.09, rust=0.55, clouds=0.4)
-_FROST = Recipe("Frost White", "white-white", 5.0, _WHITE, 0.04, clouds=0.4)
+_SILVER = Composition("Silver Grey", "white-black", 4.0, _GREY, 0.10)
+_ROSE = Composition("Coarse Rose", "red-white", 8.0, _PINK, 0.07)
+_WHEAT = Composition("Wheat Gold", "yellow-white", 6.0, _GOLD, 0.09, rust=0.55, clouds=0.4)
+_FROST = Composition("Frost White", "white-white", 5.0, _WHITE, 0.04, clouds=0.4)
 
 KNOWN = (
     _SILVER,
@@ -72,18 +72,18 @@ KNOWN = (
     _tinted(_ROSE, "Dusk Rose", "red-blue", ferrous_iron=0.10),
     _WHEAT,
     _tinted(_WHEAT, "Honey Gold", "yellow-red", hematite=0.10),
-    Recipe("Dune Gold", "yellow-black", 5.0, _GOLD, 0.12, rust=0.5, veins=0.7, foliation=1.8),
+    Composition("Dune Gold", "yellow-black", 5.0, _GOLD, 0.12, rust=0.5, veins=0.7, foliation=1.8),
     _FROST,
     replace(_FROST, name="River White", colour_code="white-red", veins=0.8, foliation=1.6),
-    Recipe("Ember Red", "red-red", 7.0, _RED, 0.06),
-    Recipe("Night Black", "black-black", 3.0, _BLACK, 0.08, HORNBLENDE),
-    Recipe("Slate Black", "black-blue", 5.0, _BLACK, 0.05, HORNBLENDE),
-    Recipe("Moss Green", "green-green", 6.0, _GREEN, 0.08, rust=0.15, clouds=0.45),
-    Recipe("Chestnut Brown", "red-black", 11.0, _BROWN, 0.10, rust=0.35),
+    Composition("Ember Red", "red-red", 7.0, _RED, 0.06),
+    Composition("Night Black", "black-black", 3.0, _BLACK, 0.08, HORNBLENDE),
+    Composition("Slate Black", "black-blue", 5.0, _BLACK, 0.05, HORNBLENDE),
+    Composition("Moss Green", "green-green", 6.0, _GREEN, 0.08, rust=0.15, clouds=0.45),
+    Composition("Chestnut Brown", "red-black", 11.0, _BROWN, 0.10, rust=0.35),
 )
 
 # No model is trained on this one unless a test or the learning loop asks for it.
-NEWCOMER = Recipe("Glacier Blue", "blue-blue", 7.0, _BLUE, 0.06, clouds=0.4)
+NEWCOMER = Composition("Glacier Blue", "blue-blue", 7.0, _BLUE, 0.06, clouds=0.4)
 
 RECIPES = {recipe.name: recipe for recipe in (*KNOWN, NEWCOMER)}
 NAMES = tuple(recipe.name for recipe in KNOWN)

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 
 from slabtrace.errors import BadInput
-from slabtrace_models.arrays import Floats
-from slabtrace_models.colorimetry import lab, srgb_hex
-from slabtrace_models.images import decode_image
-from slabtrace_models.samples import Curve, Picture
+from slabtrace_models.data.arrays import Floats
+from slabtrace_models.data.colorimetry import lab, srgb_hex
+from slabtrace_models.data.images import decode_image
+from slabtrace_models.data.samples import Curve, Picture
 from slabtrace_models.spectra.smoothing import BasisSmoother
 
 _CURVES_A_VARIETY = 5

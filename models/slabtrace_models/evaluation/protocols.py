@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slabtrace.errors import BadInput
-from slabtrace_models.lessons import one_spelling, some
-from slabtrace_models.samples import Example
+from slabtrace_models.data.samples import Example
+from slabtrace_models.training.training_set import list_some, one_spelling
 
 SPECIMEN_FOLDS = 3
 PAPER_FOLDS = 10
@@ -106,4 +106,4 @@ def _splits(examples: Sequence[Example], fold_of: dict[Example, int]) -> list[Sp
 
 
 def _never_learnt(varieties: list[str], cause: str) -> str:
-    return f"varieties with {cause} count as wrong whenever they are tested: {some(varieties)}"
+    return f"varieties with {cause} count as wrong whenever they are tested: {list_some(varieties)}"

@@ -7,17 +7,11 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from slabtrace_models.data.samples import Curve, Example, Picture
 from slabtrace_models.evaluation import figures
 from slabtrace_models.evaluation.run import Evaluation
-from slabtrace_models.evaluation.scores import (
-    Trial,
-    calibration,
-    confused_pairs,
-    confusions,
-    score,
-)
+from slabtrace_models.evaluation.scores import Trial, calibration, confused_pairs, confusions, score
 from slabtrace_models.evaluation.summary import breakdown
-from slabtrace_models.samples import Curve, Example, Picture
 
 _PAIRS = 10
 _REASONS = 4

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from slabtrace.verdicts import Score
+from slabtrace_models.data.samples import Curve, Example
 from slabtrace_models.evaluation.protocols import Protocol, Split, specimens_of
 from slabtrace_models.evaluation.scores import Trial
-from slabtrace_models.identification import score_samples, verdict_on
-from slabtrace_models.lessons import Progress
-from slabtrace_models.model import Model
-from slabtrace_models.samples import Curve, Example
-from slabtrace_models.training import train
+from slabtrace_models.inference.identification import score_samples, verdict_on
+from slabtrace_models.inference.model import Model
+from slabtrace_models.training.fit import train
+from slabtrace_models.training.training_set import Progress
 
 _BATCH = 32
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from slabtrace.verdicts import Verdict
-from slabtrace_models.samples import Example
+from slabtrace_models.data.samples import Example
 
 _Z_95 = 1.96
 _CONFIDENCE_BINS = 10

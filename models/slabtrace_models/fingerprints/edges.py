@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from slabtrace_models.fingerprints.keypoints import Array
 from slabtrace_models.fingerprints.overlay import Overlay, moved
-from slabtrace_models.fingerprints.spots import Array
 
 _STOPS = 48
 _PATCH = (np.indices((7, 7)).reshape(2, -1).T - 3) / 10

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from slabtrace_models.fingerprints.evidence import Agreement, Fit
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
+from slabtrace_models.fingerprints.keypoints import Array, Keypoints, points_of
 from slabtrace_models.fingerprints.overlay import area
-from slabtrace_models.fingerprints.prints import Face
-from slabtrace_models.fingerprints.spots import Array, Spots, points_of
+from slabtrace_models.fingerprints.verification import AgreementMap, Fit
 
 _SHARES = np.linspace(0, 0.8, 5)[:, None, None]
 
@@ -14,15 +14,15 @@ class Fixtures:
     """Learnt in the course of one search, from the comparisons that fail."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, list[Agreement]] = {}
+        self._seen: dict[str, list[AgreementMap]] = {}
 
-    def note(self, image: str, agreement: Agreement) -> None:
+    def note(self, image: str, agreement: AgreementMap) -> None:
         self._seen.setdefault(image, []).append(agreement)
 
-    def without(self, spots: Spots) -> Spots:
-        return spots.only(~self._cover(points_of(spots.places)))
+    def without(self, keypoints: Keypoints) -> Keypoints:
+        return keypoints.only(~self._cover(points_of(keypoints.places)))
 
-    def explain(self, fit: Fit, piece: Face) -> bool:
+    def explain(self, fit: Fit, piece: GreyPhoto) -> bool:
         """Whether the fit is only of a fixture, whose edge this one photo happens not to show."""
         if area(fit.outline) > 0.5 * piece.grey.size:
             return False

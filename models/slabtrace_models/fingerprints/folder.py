@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from slabtrace.errors import BadInput
 from slabtrace.records import Place
-from slabtrace_models import images
+from slabtrace_models.data import images
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
 from slabtrace_models.fingerprints.gallery import Gallery
 from slabtrace_models.fingerprints.parents import locate
-from slabtrace_models.fingerprints.prints import Face
 
 T = TypeVar("T")
 
@@ -28,8 +28,8 @@ def _read(path: Path, decode: Callable[[bytes], T]) -> T:
         raise BadInput(f"{path}: {error}") from None
 
 
-def read_face(path: Path) -> Face:
-    return _read(path, Face.decode)
+def read_face(path: Path) -> GreyPhoto:
+    return _read(path, GreyPhoto.decode)
 
 
 def piece_files(paths: list[Path]) -> list[Path]:
@@ -48,7 +48,7 @@ def _photos_in(folder: Path) -> list[Path]:
     raise BadInput(f"{folder} holds no photos ({', '.join(images.FORMATS)})")
 
 
-class Folder:
+class FolderGallery:
     """Each photo in it or below it is a slab, named by the file's stem."""
 
     def __init__(self, folder: Path) -> None:
@@ -60,7 +60,7 @@ class Folder:
         for name, print_ in prints.items():
             self._gallery.add(name, print_)
 
-    def find(self, piece: Face) -> Place | None:
+    def find(self, piece: GreyPhoto) -> Place | None:
         """The place's `image` is the photo's path."""
         # Equal stems in two subfolders are two slabs, so stems are taken only at the end.
         place = locate(self._gallery, piece, lambda name: [str(Path(name).with_suffix(""))])

@@ -8,24 +8,24 @@ from typing import NamedTuple
 import numpy as np
 
 from slabtrace.errors import NotFound
-from slabtrace_models.fingerprints.consensus import Pairs
-from slabtrace_models.fingerprints.evidence import Comparison, Fit
+from slabtrace_models.fingerprints.descriptors import Descriptors, GreyPhoto
 from slabtrace_models.fingerprints.fixtures import Fixtures
-from slabtrace_models.fingerprints.index import SpotIndex
+from slabtrace_models.fingerprints.homography import Correspondences
+from slabtrace_models.fingerprints.index import DescriptorIndex
+from slabtrace_models.fingerprints.keypoints import Keypoints, points_of
 from slabtrace_models.fingerprints.overlay import refine
-from slabtrace_models.fingerprints.prints import Face, Print
-from slabtrace_models.fingerprints.spots import Spots, points_of
+from slabtrace_models.fingerprints.verification import Comparison, Fit
 
 _FACES_KEPT = 16
 _PLACINGS_A_PHOTO = 4
-_CONVINCING_SPOTS = 4
+_CONVINCING_KEYPOINTS = 4
 _MOST_COMPARED = 24
 _MOST_PIECES_A_SLAB = 1000
 _LONG_SHOTS = {2: 3, 3: 8}  # by agreeing spots: how far down the list a piece is still compared
 
 
 class _Effort(NamedTuple):
-    spots: Callable[[Face], Spots]
+    keypoints: Callable[[GreyPhoto], Keypoints]
     most_an_octave: int
     photos: int
     long_shots: int
@@ -33,8 +33,8 @@ class _Effort(NamedTuple):
 
 # Most pieces need only the first. Small or faint ones, and those of no known slab, get both.
 _EFFORTS = (
-    _Effort(lambda piece: piece.coarse_spots, 100, photos=12, long_shots=1),
-    _Effort(lambda piece: piece.eager_spots, 800, photos=24, long_shots=3),
+    _Effort(lambda piece: piece.coarse_keypoints, 100, photos=12, long_shots=1),
+    _Effort(lambda piece: piece.eager_keypoints, 800, photos=24, long_shots=3),
 )
 
 
@@ -44,25 +44,27 @@ class Gallery:
     One for which that raises NotFound is passed over.
     """
 
-    def __init__(self, face: Callable[[str], Face], print_: Callable[[str], Print]) -> None:
+    def __init__(
+        self, face: Callable[[str], GreyPhoto], print_: Callable[[str], Descriptors]
+    ) -> None:
         self.face = lru_cache(_FACES_KEPT)(face)
         self._print = print_
-        self._photos, self._pieces = SpotIndex(), SpotIndex()
+        self._photos, self._pieces = DescriptorIndex(), DescriptorIndex()
 
-    def add(self, image: str, print_: Print) -> None:
+    def add(self, image: str, print_: Descriptors) -> None:
         self._photos.add(image, print_)
 
-    def add_piece(self, image: str, print_: Print) -> None:
+    def add_piece(self, image: str, print_: Descriptors) -> None:
         """A photo that later ones are to be searched for."""
         self._pieces.add(image, print_)
 
-    def fits(self, piece: Face, wanted: Callable[[str], bool]) -> dict[str, Fit]:
+    def fits(self, piece: GreyPhoto, wanted: Callable[[str], bool]) -> dict[str, Fit]:
         """Every `wanted` photo that surely contains the piece."""
         fixtures = Fixtures()
         for number, effort in enumerate(_EFFORTS, 1):
             fits: dict[str, Fit] = {}
             for agreeing, image, rank in self._candidates(piece, effort, wanted, fixtures):
-                if agreeing < _CONVINCING_SPOTS and (fits or rank >= effort.long_shots):
+                if agreeing < _CONVINCING_KEYPOINTS and (fits or rank >= effort.long_shots):
                     break
                 if fit := self._fit(piece, image, _EFFORTS[:number], fixtures):
                     fits[image] = fit
@@ -72,12 +74,12 @@ class Gallery:
         return {}
 
     def _candidates(
-        self, piece: Face, effort: _Effort, wanted: Callable[[str], bool], fixtures: Fixtures
+        self, piece: GreyPhoto, effort: _Effort, wanted: Callable[[str], bool], fixtures: Fixtures
     ) -> Iterator[tuple[int, str, int]]:
         """Agreeing spots, photo and rank. The ranking starts again as fixtures come to light."""
-        spots, given = fixtures.without(effort.spots(piece)), set[str]()
+        keypoints, given = fixtures.without(effort.keypoints(piece)), set[str]()
         while True:
-            ranked = self._photos.shortlist(spots.thinned(effort.most_an_octave), effort.photos)
+            ranked = self._photos.shortlist(keypoints.thinned(effort.most_an_octave), effort.photos)
             best_first = sorted(ranked, key=lambda entry: -entry[0])
             fresh = ((n, image) for n, image in best_first if image not in given and wanted(image))
             for rank, (agreeing, image) in enumerate(fresh):
@@ -85,8 +87,8 @@ class Gallery:
                 yield agreeing, image, rank
                 if len(given) == _MOST_COMPARED:
                     return
-                if len((rest := fixtures.without(spots)).places) < 0.95 * len(spots.places):
-                    spots = rest
+                if len((rest := fixtures.without(keypoints)).places) < 0.95 * len(keypoints.places):
+                    keypoints = rest
                     break
             else:
                 return
@@ -101,8 +103,10 @@ class Gallery:
         misses = 0
         if not self._pieces:
             return
-        for agreeing, name in self._pieces.shortlist(self.face(image).spots, _MOST_PIECES_A_SLAB):
-            convincing = agreeing >= _CONVINCING_SPOTS
+        for agreeing, name in self._pieces.shortlist(
+            self.face(image).keypoints, _MOST_PIECES_A_SLAB
+        ):
+            convincing = agreeing >= _CONVINCING_KEYPOINTS
             long_shot = misses < _LONG_SHOTS.get(agreeing, 0) and waiting(name)
             if convincing and not wanted(name):
                 continue
@@ -117,7 +121,7 @@ class Gallery:
         return False
 
     def _fit(
-        self, piece: Face, image: str, efforts: Sequence[_Effort], fixtures: Fixtures
+        self, piece: GreyPhoto, image: str, efforts: Sequence[_Effort], fixtures: Fixtures
     ) -> Fit | None:
         """Always from the least effort up, so that a fit does not rest on how it was come by."""
         with suppress(NotFound):
@@ -126,26 +130,28 @@ class Gallery:
                     return fit
         return None
 
-    def _fit_by(self, effort: _Effort, piece: Face, image: str, fixtures: Fixtures) -> Fit | None:
+    def _fit_by(
+        self, effort: _Effort, piece: GreyPhoto, image: str, fixtures: Fixtures
+    ) -> Fit | None:
         """Tries the likeliest placings in turn, since the first may be the belt's."""
-        spots = effort.spots(piece).thinned(effort.most_an_octave)
-        pairs = Pairs.between(spots, self._print(image))
+        keypoints = effort.keypoints(piece).thinned(effort.most_an_octave)
+        pairs = Correspondences.between(keypoints, self._print(image))
         for _ in range(_PLACINGS_A_PHOTO):
             agreeing = pairs.agreeing()
             if len(agreeing) < 3:
                 break
             slab, seeds = self.face(image).grey, pairs.only(agreeing)
-            placing = refine(piece.grey, slab, seeds.placing(), points_of(seeds.places))
+            homography = refine(piece.grey, slab, seeds.homography(), points_of(seeds.places))
             spent = np.isin(pairs.places, seeds.places)
-            if placing is not None:
-                comparison = Comparison(piece.grey, slab, placing)
+            if homography is not None:
+                comparison = Comparison(piece.grey, slab, homography)
                 verdict = comparison.verdict()
                 if isinstance(verdict, Fit):
                     return verdict
                 if verdict is not None:
                     fixtures.note(image, verdict)
                 spent |= comparison.agreement().at(points_of(pairs.places))
-            elif len(agreeing) < _CONVINCING_SPOTS:
+            elif len(agreeing) < _CONVINCING_KEYPOINTS:
                 break
             pairs = pairs.only(~spent)
         return None

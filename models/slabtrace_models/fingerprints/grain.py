@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from slabtrace_models.fingerprints.keypoints import Array
 from slabtrace_models.fingerprints.overlay import Overlay, band, levelled, local_mean
-from slabtrace_models.fingerprints.spots import Array
 
 NOISE = 0.42  # the most that a good camera's noise leaves in the fine band
 

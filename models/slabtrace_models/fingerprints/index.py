@@ -12,9 +12,9 @@ from typing import Any
 import faiss
 import numpy as np
 
-from slabtrace_models.fingerprints.consensus import Pairs
-from slabtrace_models.fingerprints.prints import KEY_BITS, MARK_BITS, Print, unpack_marks
-from slabtrace_models.fingerprints.spots import Array, Spots
+from slabtrace_models.fingerprints.descriptors import KEY_BITS, MARK_BITS, Descriptors, unpack_marks
+from slabtrace_models.fingerprints.homography import Correspondences
+from slabtrace_models.fingerprints.keypoints import Array, Keypoints
 
 _DOUBTFUL_BITS = 8
 _LISTS_A_SPOT = 32
@@ -27,7 +27,7 @@ _FLIPS = np.arange(1 << _DOUBTFUL_BITS)[:, None] >> np.arange(_DOUBTFUL_BITS) & 
 _FLIPS = _FLIPS[np.argsort(_FLIPS @ (1 + np.arange(_DOUBTFUL_BITS)), kind="stable")][:_LISTS_A_SPOT]
 
 
-class SpotIndex:
+class DescriptorIndex:
     def __init__(self) -> None:
         self._images: list[str] = []
 
@@ -44,7 +44,7 @@ class SpotIndex:
     def __len__(self) -> int:
         return len(self._images)
 
-    def add(self, image: str, print_: Print) -> None:
+    def add(self, image: str, print_: Descriptors) -> None:
         """An entry's ID is the photo's number and the spot's mark, so nothing else is kept."""
         number = len(self._images)
         self._images.append(image)
@@ -52,16 +52,18 @@ class SpotIndex:
         arrays = [np.ascontiguousarray(column) for column in columns]
         self._index.add_core(len(print_.keys), *map(faiss.swig_ptr, arrays))
 
-    def shortlist(self, spots: Spots, photos: int) -> Iterator[tuple[int, str]]:
+    def shortlist(self, keypoints: Keypoints, photos: int) -> Iterator[tuple[int, str]]:
         """Of the `photos` with most votes: how many spots agree on one placing, and the name."""
-        if not self or not len(spots.places):
+        if not self or not len(keypoints.places):
             return
-        distances, ids = self._neighbours(spots)
+        distances, ids = self._neighbours(keypoints)
         which, rank = np.nonzero((ids >= 0) & (distances <= _MAX_DISTANCE))
         # A spot as near to many photos as to one is a belt's or a label's, and weighs little.
         weights = np.minimum(distances[which, -1], _MAX_DISTANCE) + 1 - distances[which, rank]
         numbers, marks = np.divmod(ids[which, rank], 1 << MARK_BITS)
-        pairs = Pairs(spots.places[which], spots.poses[which], *unpack_marks(marks))
+        pairs = Correspondences(
+            keypoints.places[which], keypoints.poses[which], *unpack_marks(marks)
+        )
         votes = weights * pairs.support(numbers, weights)
         order = np.lexsort((-votes, numbers))
         found, starts, counts = np.unique(numbers[order], return_index=True, return_counts=True)
@@ -73,9 +75,9 @@ class SpotIndex:
             agreeing = best if len(best) < 3 else pairs.only(best).agreeing()
             yield len(agreeing), self._images[found[at]]
 
-    def _neighbours(self, spots: Spots) -> tuple[Array, Array]:
-        asked = Print.of(spots)
-        sureness = abs(spots.terms[:, :KEY_BITS])
+    def _neighbours(self, keypoints: Keypoints) -> tuple[Array, Array]:
+        asked = Descriptors.of(keypoints)
+        sureness = abs(keypoints.terms[:, :KEY_BITS])
         doubtful = np.argsort(sureness / (sureness.mean(axis=0) + 1e-9), axis=1)[:, :_DOUBTFUL_BITS]
         lists = asked.keys[:, None] ^ (1 << doubtful) @ _FLIPS.T
         found: tuple[Array, Array] = self._index.search_preassigned(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from slabtrace_models.fingerprints.spots import Array
+from slabtrace_models.fingerprints.keypoints import Array
 
 _TRACKING_SIDE = 224
 _MIN_TRACKED = 8
@@ -27,9 +27,9 @@ def area(outline: Array) -> float:
     return cv2.contourArea(outline.astype(np.float32))
 
 
-def zoom(placing: Array, shape: tuple[int, ...]) -> float:
+def zoom(homography: Array, shape: tuple[int, ...]) -> float:
     """Slab pixels to one of the piece's."""
-    return float(np.sqrt(area(moved(corners(shape), placing)) / (shape[0] * shape[1])))
+    return float(np.sqrt(area(moved(corners(shape), homography)) / (shape[0] * shape[1])))
 
 
 def scaling(x: float, y: float) -> Array:
@@ -62,12 +62,12 @@ class Overlay(NamedTuple):
     to_slab: Array
 
     @classmethod
-    def of(cls, piece: Array, slab: Array, placing: Array, max_side: int) -> "Overlay":
-        scale = min(1.0, zoom(placing, piece.shape), max_side / np.sqrt(piece.size))
+    def of(cls, piece: Array, slab: Array, homography: Array, max_side: int) -> "Overlay":
+        scale = min(1.0, zoom(homography, piece.shape), max_side / np.sqrt(piece.size))
         height, width = (max(2, round(side * scale)) for side in piece.shape)
         to_piece = scaling(piece.shape[1] / width, piece.shape[0] / height)
         canvas = cv2.resize(piece.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
-        to_slab = placing @ to_piece
+        to_slab = homography @ to_piece
         return cls(canvas, _view(slab, to_slab, canvas.shape), to_piece, to_slab)
 
 
@@ -86,14 +86,14 @@ def _view(photo: Array, to_photo: Array, shape: tuple[int, ...]) -> Array:
     return cv2.warpPerspective(part, to_part, shape[::-1], None, flags, cv2.BORDER_REPLICATE)
 
 
-def refine(piece: Array, slab: Array, placing: Array, anchors: Array) -> Array | None:
+def refine(piece: Array, slab: Array, homography: Array, anchors: Array) -> Array | None:
     """The placing to a fraction of a pixel, tilt included, or None if the grain doesn't follow it.
 
     `anchors` are points of the piece that are thought to be on the stone.
     """
-    followed = _follow(piece, slab, placing, anchors)
+    followed = _follow(piece, slab, homography, anchors)
     if followed:
-        placing, anchors = followed
+        homography, anchors = followed
     # A stone that is small in its photo needs a closer look than the whole photo gets.
     margin = 0.1 * np.ptp(anchors, axis=0)
     left, top = corner = np.maximum(anchors.min(axis=0) - margin, 0).astype(int)
@@ -101,21 +101,21 @@ def refine(piece: Array, slab: Array, placing: Array, anchors: Array) -> Array |
     part = piece[top:bottom, left:right]
     if piece.size > max(3 * part.size, 2 * _TRACKING_SIDE**2) and min(part.shape) > _MIN_SIDE:
         to_piece = np.array([[1, 0, left], [0, 1, top], [0, 0, 1]])
-        if closer := _follow(part, slab, placing @ to_piece, anchors - corner):
+        if closer := _follow(part, slab, homography @ to_piece, anchors - corner):
             better = closer[0] @ np.linalg.inv(to_piece)
             if _plausible(better, piece.shape):
                 return np.asarray(better)
-    return placing if followed else None
+    return homography if followed else None
 
 
 def _follow(
-    piece: Array, slab: Array, placing: Array, anchors: Array
+    piece: Array, slab: Array, homography: Array, anchors: Array
 ) -> tuple[Array, Array] | None:
     """A better placing, and the points of the piece that it rests on."""
     for _ in range(4):
-        if not _plausible(placing, piece.shape):
+        if not _plausible(homography, piece.shape):
             return None
-        overlay = Overlay.of(piece, slab, placing, _TRACKING_SIDE)
+        overlay = Overlay.of(piece, slab, homography, _TRACKING_SIDE)
         from_piece = np.linalg.inv(overlay.to_piece)
         here, there = _track(overlay, moved(anchors, from_piece))
         if len(here) < _MIN_TRACKED:
@@ -123,21 +123,23 @@ def _follow(
         correction, inliers = cv2.findHomography(here, there, cv2.RANSAC, 1.0, maxIters=100)
         if correction is None or inliers.sum() < _MIN_TRACKED:
             return None
-        placing = overlay.to_slab @ correction @ from_piece
+        homography = overlay.to_slab @ correction @ from_piece
         frame = corners(overlay.piece.shape)
         if abs(moved(frame, correction) - frame).max() < 2.5:
             break
     points = moved(here[inliers.ravel() > 0], overlay.to_piece)
-    return (placing, points) if _plausible(placing, piece.shape) else None
+    return (homography, points) if _plausible(homography, piece.shape) else None
 
 
-def _plausible(placing: Array, shape: tuple[int, ...]) -> bool:
+def _plausible(homography: Array, shape: tuple[int, ...]) -> bool:
     """Not mirrored, folded or shrunk to nothing, nor tilted as no camera over a slab is."""
     frame = corners(shape)
-    depths = frame @ placing[2, :2] + placing[2, 2]
-    if not np.isfinite(placing).all() or depths.min() <= 0.4 * depths.max():
+    depths = frame @ homography[2, :2] + homography[2, 2]
+    if not np.isfinite(homography).all() or depths.min() <= 0.4 * depths.max():
         return False
-    return cv2.contourArea(moved(frame, placing).astype(np.float32), oriented=True) > _MIN_SIDE**2
+    return (
+        cv2.contourArea(moved(frame, homography).astype(np.float32), oriented=True) > _MIN_SIDE**2
+    )
 
 
 def _track(overlay: Overlay, anchors: Array) -> tuple[Array, Array]:

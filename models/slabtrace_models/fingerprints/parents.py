@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from slabtrace.records import Place
-from slabtrace_models.fingerprints.evidence import Comparison, Fit
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
 from slabtrace_models.fingerprints.gallery import Gallery
 from slabtrace_models.fingerprints.overlay import area, corners, moved, refine, scaling, zoom
-from slabtrace_models.fingerprints.prints import Face
+from slabtrace_models.fingerprints.verification import Comparison, Fit
 
 _CONTAINED = 0.97
 _CLEARLY_LARGER = 1.5
 
 
-class Kinship:
+class Ancestry:
     """What is known of stones beside their photos. By itself: nothing."""
 
     def descends(self, slab: str, ancestor: str) -> bool:
@@ -37,9 +37,9 @@ class _Candidate(NamedTuple):
 
 def locate(
     gallery: Gallery,
-    piece: Face,
+    piece: GreyPhoto,
     slabs_in: Callable[[str], Iterable[str]],
-    kinship: Kinship | None = None,
+    ancestry: Ancestry | None = None,
     own: str | None = None,
 ) -> Place | None:
     """The smallest stone that contains the piece, if all others that do also contain that stone.
@@ -47,7 +47,7 @@ def locate(
     Where the smaller ones contradict each other, the stone that they all came from is still sure.
     `slabs_in` says which stones a photo stands for, and `own` is the piece's ID if it has one.
     """
-    kin = kinship or Kinship()
+    kin = ancestry or Ancestry()
 
     def strangers(image: str) -> list[str]:
         return [
@@ -63,7 +63,9 @@ def locate(
 
     def view_size(candidate: _Candidate) -> tuple[bool, float]:
         pixels = gallery.face(candidate.image).grey.size
-        return not candidate.fit.whole, pixels / zoom(candidate.fit.placing, piece.grey.shape) ** 2
+        return not candidate.fit.whole, pixels / zoom(
+            candidate.fit.homography, piece.grey.shape
+        ) ** 2
 
     # A stone's widest view counts: a close-up of a slab does not make the slab small.
     candidates = [max(views, key=view_size) for _, views in sorted(by_slab.items())]
@@ -90,8 +92,8 @@ def locate(
     return None
 
 
-def _share_inside(fit: Fit, face: Face) -> float:
-    outline = moved(fit.outline, fit.placing).astype(np.float32)
+def _share_inside(fit: Fit, face: GreyPhoto) -> float:
+    outline = moved(fit.outline, fit.homography).astype(np.float32)
     inside, _ = cv2.intersectConvexConvex(outline, corners(face.grey.shape).astype(np.float32))
     return inside / area(outline)
 
@@ -102,23 +104,23 @@ def _best_fitting(candidates: list[_Candidate]) -> list[_Candidate]:
     return [c for c in candidates if 1 - c.fit.grain < max(2 * least, least + 0.1)]
 
 
-def _comes_from(gallery: Gallery, kin: Kinship, one: _Candidate, other: _Candidate) -> bool:
+def _comes_from(gallery: Gallery, kin: Ancestry, one: _Candidate, other: _Candidate) -> bool:
     if kin.descends(one.slab, other.slab) or kin.descends(other.slab, one.slab):
         return kin.descends(one.slab, other.slab)
     if one.fit.whole and not other.fit.whole:
         return True
     inner, outer = gallery.face(one.image).grey, gallery.face(other.image).grey
-    through_piece = other.fit.placing @ np.linalg.inv(one.fit.placing)
-    anchors = moved((one.fit.outline + one.fit.outline.mean(axis=0)) / 2, one.fit.placing)
-    placing = refine(inner, outer, through_piece, anchors)
-    fit = None if placing is None else Comparison(inner, outer, placing).fit()
+    through_piece = other.fit.homography @ np.linalg.inv(one.fit.homography)
+    anchors = moved((one.fit.outline + one.fit.outline.mean(axis=0)) / 2, one.fit.homography)
+    homography = refine(inner, outer, through_piece, anchors)
+    fit = None if homography is None else Comparison(inner, outer, homography).fit()
     return (
         fit is not None and fit.bounded and (not fit.whole or kin.may_replace(one.slab, other.slab))
     )
 
 
-def _place(found: _Candidate, face: Face) -> Place:
-    to_original = scaling(face.reduction, face.reduction) @ found.fit.placing
+def _place(found: _Candidate, face: GreyPhoto) -> Place:
+    to_original = scaling(face.reduction, face.reduction) @ found.fit.homography
     outline = moved(found.fit.outline, to_original)
     centre, *points = (
         (x, y) for x, y in np.vstack([outline.mean(axis=0), outline]).round(1).tolist()

@@ -7,7 +7,7 @@ from math import isfinite
 
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_text
-from slabtrace.names import tidy
+from slabtrace.names import normalise_name
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _SIGNS = str.maketrans(",−–", ".--")
@@ -35,7 +35,7 @@ _WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkey
 
 
 def clean(cell: str) -> str:
-    return tidy(cell.translate(_INVISIBLE))
+    return normalise_name(cell.translate(_INVISIBLE))
 
 
 def heading(cell: str) -> str:

@@ -8,7 +8,7 @@ from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
 from slabtrace_models.readers.scale import Scale, as_fractions
-from slabtrace_models.readers.spectrum import Found, NamedSpectrum
+from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
 _SPECULAR = {"Specular_Included": "SCI", "Specular_Excluded": "SCE"}
 
@@ -44,7 +44,9 @@ def _specification(element: Element) -> tuple[str | None, _Specification]:
     return element.get("Id"), _Specification(start_nm, step_nm, specular)
 
 
-def _spectrum(sample: Element, values: Element, specification: _Specification | None) -> Found:
+def _spectrum(
+    sample: Element, values: Element, specification: _Specification | None
+) -> RawSpectrum:
     name = cells.text(sample.get("Name") or sample.get("Id", ""), "Name") or "spectrum"
     where = f"object {name!r}"
 
@@ -59,4 +61,6 @@ def _spectrum(sample: Element, values: Element, specification: _Specification | 
     )
     reflectance = cells.numbers((values.text or "").split() or [""], locate)
     wavelengths_nm = [start + step * band for band in range(len(reflectance))]
-    return Found(NamedSpectrum(name, wavelengths_nm, reflectance, specification.specular), locate)
+    return RawSpectrum(
+        NamedSpectrum(name, wavelengths_nm, reflectance, specification.specular), locate
+    )

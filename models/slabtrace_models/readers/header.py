@@ -44,14 +44,14 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-class Place(NamedTuple):
+class HeaderPosition(NamedTuple):
     """The header's index among the rows, and the column of wavelengths if spectra run down."""
 
     row: int
     wavelength_column: int | None = None
 
 
-def find_header(rows: Sequence[Row]) -> Place | None:
+def find_header(rows: Sequence[Row]) -> HeaderPosition | None:
     head = rows[:TITLE_ROWS]
     counts = [len(set(map(cells.wavelength_nm, row.cells)) - {None}) for row in head]
     most = max(counts, default=0)
@@ -65,11 +65,11 @@ def find_header(rows: Sequence[Row]) -> Place | None:
                             f"row {row.number}: the wavelengths may be in this row or in column "
                             f"{_letters(column)}; put a word before the samples' numbers"
                         )
-                    return Place(index, column)
+                    return HeaderPosition(index, column)
     # Not simply the fullest row: the readings under an earlier header would pass for title rows.
     for index, count in enumerate(counts):
         if count >= FEWEST_BANDS and (count == most or _heads_values(head[index : index + 2])):
-            return Place(index)
+            return HeaderPosition(index)
     return None
 
 

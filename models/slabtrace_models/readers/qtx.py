@@ -5,7 +5,7 @@ import re
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
 from slabtrace_models.readers.scale import Scale, as_fractions
-from slabtrace_models.readers.spectrum import Found, NamedSpectrum
+from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
 BLOCK = re.compile(r"^[ \t]*\[(STANDARD|BATCH)_DATA[ \d]*\]", re.MULTILINE | re.IGNORECASE)
 
@@ -36,7 +36,7 @@ def _entries(block: str) -> dict[str, str]:
     return {key: ",".join(part.strip().rstrip(",") for part in lines[key]) for key in lines}
 
 
-def _spectrum(entries: dict[str, str], prefix: str, n: int) -> Found:
+def _spectrum(entries: dict[str, str], prefix: str, n: int) -> RawSpectrum:
     name = cells.text(entries.get(f"{prefix}NAME", ""), f"{prefix}NAME") or f"spectrum {n}"
     where = f"block {n} ({name})"
 
@@ -52,4 +52,4 @@ def _spectrum(entries: dict[str, str], prefix: str, n: int) -> Found:
         raise BadInput(f"{where}: {prefix}R has {len(values)} values, but {keys[2]} is {points:g}")
     wavelengths_nm = [low + step * band for band in range(len(values))]
     specular = cells.specular(entries.get(f"{prefix}VIEWING", ""))
-    return Found(NamedSpectrum(name, wavelengths_nm, values, specular), locate)
+    return RawSpectrum(NamedSpectrum(name, wavelengths_nm, values, specular), locate)

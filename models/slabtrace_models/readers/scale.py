@@ -7,7 +7,7 @@ from typing import NoReturn
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_curve
-from slabtrace_models.readers.spectrum import Found, NamedSpectrum
+from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
 # A glossy white passes 1 by a little. From here to MAX_REFLECTANCE it may be a black in percent.
 BRIGHTEST_FRACTION = 1.2
@@ -23,7 +23,7 @@ class Scale(StrEnum):
 
 
 def as_fractions(
-    found: Sequence[Found], scale: Scale | None, stated: Scale | None
+    found: Sequence[RawSpectrum], scale: Scale | None, stated: Scale | None
 ) -> list[NamedSpectrum]:
     """The checked spectra. `scale` is the user's word, and `stated` the file's or its format's."""
     if not found:
@@ -43,7 +43,7 @@ def as_fractions(
     return [one.spectrum for one in found]
 
 
-def _scale_of(found: Sequence[Found], stated: Scale | None) -> Scale:
+def _scale_of(found: Sequence[RawSpectrum], stated: Scale | None) -> Scale:
     brightest, darkest = max(found, key=_peak), min(found, key=_peak)
     high, low = _cite(brightest, max), f"{_cite(darkest, max)}, the highest of its reading,"
     too_dark = _peak(darkest) < DARKEST_PERCENT
@@ -69,14 +69,14 @@ def _refuse(doubt: str) -> NoReturn:
     )
 
 
-def _peak(one: Found) -> float:
+def _peak(one: RawSpectrum) -> float:
     return max(one.spectrum.reflectance)
 
 
-def _is_percent(one: Found) -> bool:
+def _is_percent(one: RawSpectrum) -> bool:
     return sorted(one.spectrum.reflectance)[-_WITNESSES:][0] > BRIGHTEST_FRACTION
 
 
-def _cite(one: Found, extreme: Callable[[list[float]], float]) -> str:
+def _cite(one: RawSpectrum, extreme: Callable[[list[float]], float]) -> str:
     value = extreme(one.spectrum.reflectance)
     return f"{value:g} ({one.locate(one.spectrum.reflectance.index(value))})"

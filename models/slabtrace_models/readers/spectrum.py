@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from slabtrace_models.samples import Curve
+from slabtrace_models.data.samples import Curve
 
 
 class NamedSpectrum(Struct):
@@ -24,7 +24,7 @@ class NamedSpectrum(Struct):
         return Curve(self.wavelengths_nm, self.reflectance, self.specular, self.finish, self.wet)
 
 
-class Found(NamedTuple):
+class RawSpectrum(NamedTuple):
     """A spectrum still on its file's scale. `locate` says where in the file a band stands."""
 
     spectrum: NamedSpectrum

@@ -9,7 +9,7 @@ from slabtrace.names import name_key
 from slabtrace_models.readers import cells, spectramagic
 from slabtrace_models.readers.header import FEWEST_BANDS, Bands, Header, Row, find_header
 from slabtrace_models.readers.scale import Scale, as_fractions
-from slabtrace_models.readers.spectrum import Found, NamedSpectrum
+from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
 _SAYS_PERCENT = re.compile(r"%R\b|\bR ?\(?%|reflectance\W{0,3}(in )?(%|percent)", re.IGNORECASE)
 _DECIMAL = re.compile(r"\d[.,]\d")
@@ -101,7 +101,7 @@ def _is_summary(header: Header, row: Row) -> bool:
     return len(words) == 1 and words[0] in _SUMMARIES
 
 
-def _spectrum_in_row(header: Header, row: Row, bands: Bands, n: int) -> Found:
+def _spectrum_in_row(header: Header, row: Row, bands: Bands, n: int) -> RawSpectrum:
     def locate(band: int) -> str:
         return header.locate(row, bands[band][1])
 
@@ -125,7 +125,7 @@ def _spectrum_in_row(header: Header, row: Row, bands: Bands, n: int) -> Found:
         finish=finish and name_key(finish),
         wet=cells.wet(*field("wet")),
     )
-    return Found(spectrum, locate)
+    return RawSpectrum(spectrum, locate)
 
 
 def _first_words(header: Header, row: Row, n: int) -> str:
@@ -145,7 +145,7 @@ def _check_width(head: Row, row: Row) -> None:
         )
 
 
-def _spectra_in_columns(head: Row, body: Sequence[Row], nm_column: int) -> Iterator[Found]:
+def _spectra_in_columns(head: Row, body: Sequence[Row], nm_column: int) -> Iterator[RawSpectrum]:
     header = Header(head, [], {}, [])
     bands: dict[float, Row] = {}
     for row in body:
@@ -168,7 +168,7 @@ def _spectra_in_columns(head: Row, body: Sequence[Row], nm_column: int) -> Itera
             yield _spectrum_in_column(header, dict(sorted(bands.items())), column)
 
 
-def _spectrum_in_column(header: Header, bands: dict[float, Row], column: int) -> Found:
+def _spectrum_in_column(header: Header, bands: dict[float, Row], column: int) -> RawSpectrum:
     rows = list(bands.values())
 
     def locate(band: int) -> str:
@@ -176,4 +176,4 @@ def _spectrum_in_column(header: Header, bands: dict[float, Row], column: int) ->
 
     name = cells.text(header.row.at(column), header.locate(header.row, column)) or "spectrum"
     values = cells.numbers([row.at(column) for row in rows], locate)
-    return Found(NamedSpectrum(name, list(bands), values, cells.specular(name)), locate)
+    return RawSpectrum(NamedSpectrum(name, list(bands), values, cells.specular(name)), locate)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.folds import specimen_folds, spread_rows
-from slabtrace_models.sharpness import fit_sharpness, log_loss
+from slabtrace_models.calibration.temperature import fit_inverse_temperature, log_loss
+from slabtrace_models.data.arrays import Floats, Ints
+from slabtrace_models.data.folds import specimen_folds, stratified_rows
 from slabtrace_models.spectra.estimator import SpectralClassifier
-from slabtrace_models.spectra.machines import Committee
-from slabtrace_models.spectra.recipes import RECIPES, Recipe, fit_member
+from slabtrace_models.spectra.kernel_models import RECIPES, KernelModelSpec, fit_member
+from slabtrace_models.spectra.predictors import Committee
 
 CHOSEN = 4
 FOLDS = 5
@@ -21,7 +21,7 @@ READINGS_A_CLASS = 20
 class KernelCommittee(SpectralClassifier):
     """`fit` takes each reading's specimen as `groups`."""
 
-    def __init__(self, recipes: Sequence[Recipe] = RECIPES[:CHOSEN]) -> None:
+    def __init__(self, recipes: Sequence[KernelModelSpec] = RECIPES[:CHOSEN]) -> None:
         self.recipes = recipes
 
     def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Committee:
@@ -30,20 +30,20 @@ class KernelCommittee(SpectralClassifier):
 
 def choose_committee(X: Floats, labels: Ints, specimens: Ints) -> KernelCommittee:
     """The recipes whose calibrated probabilities are best on held-out specimens."""
-    rows = spread_rows(labels, max(MAX_READINGS, READINGS_A_CLASS * (labels.max() + 1)))
+    rows = stratified_rows(labels, max(MAX_READINGS, READINGS_A_CLASS * (labels.max() + 1)))
     X, labels, specimens = X[rows], labels[rows], specimens[rows]
     folds = list(specimen_folds(labels, specimens, FOLDS))
     if not folds:
         return KernelCommittee()
     truth = np.concatenate([labels[held] for held in folds])
 
-    def loss(recipe: Recipe) -> float:
+    def loss(recipe: KernelModelSpec) -> float:
         scores = np.vstack(
             [
                 Committee([fit_member(recipe, X[~held], labels[~held], specimens[~held])])(X[held])
                 for held in folds
             ]
         )
-        return round(log_loss(fit_sharpness(scores, truth) * scores, truth), 3)
+        return round(log_loss(fit_inverse_temperature(scores, truth) * scores, truth), 3)
 
     return KernelCommittee(sorted(RECIPES, key=loss)[:CHOSEN])

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy.interpolate import BSpline
 
-from slabtrace_models.arrays import Floats
+from slabtrace_models.data.arrays import Floats
 
 
 class Basis(Protocol):

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.spectra.machines import Machine
+from slabtrace_models.data.arrays import Floats, Ints
+from slabtrace_models.spectra.predictors import Predictor
 
 # Small enough that a batch's kernel matrix stays in the processor's cache.
 BATCH = 256
@@ -41,7 +41,7 @@ class SpectralClassifier(ClassifierMixin, BaseEstimator):
             return self.machine_(X)
         return np.vstack([self.machine_(X[row : row + BATCH]) for row in range(0, len(X), BATCH)])
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         raise NotImplementedError
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from slabtrace.errors import BadInput
-from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.samples import Curve
+from slabtrace_models.data.arrays import Floats, Ints
+from slabtrace_models.data.samples import Curve
 
 Grid = tuple[float, ...]
 
@@ -25,7 +25,7 @@ FREEDOM = 1e-5
 HALF_TRUST_NM = 8.0
 
 
-class Usual(Struct, frozen=True, dict=True):
+class SpectraPrior(Struct, frozen=True, dict=True):
     """The training spectra's mean and covariance.
 
     A model may rest on detail that interpolation blurs. So between a reading's bands it takes
@@ -41,10 +41,10 @@ class Usual(Struct, frozen=True, dict=True):
         return lru_cache(maxsize=16)(partial(_mending, self.mean, self.covariance))
 
 
-def fit_usual(reflectance: Floats) -> Usual | None:
+def fit_spectra_prior(reflectance: Floats) -> SpectraPrior | None:
     if reflectance.shape[1] > MAX_MENDED_BANDS:
         return None
-    return Usual(reflectance.mean(axis=0), np.cov(reflectance, rowvar=False))
+    return SpectraPrior(reflectance.mean(axis=0), np.cov(reflectance, rowvar=False))
 
 
 def grid_of(curve: Curve) -> Grid:
@@ -64,8 +64,8 @@ def common_grid(curves: Sequence[Curve]) -> Grid:
     return shared
 
 
-def onto(
-    target: Grid, curves: Sequence[Curve], usual: Usual | None = None
+def resample(
+    target: Grid, curves: Sequence[Curve], usual: SpectraPrior | None = None
 ) -> tuple[Floats, dict[int, str]]:
     """Reflectance [curves, bands], and the reason for each row that is left at zero."""
     if len(curves) == 1 and grid_of(curves[0]) == target:
@@ -91,7 +91,7 @@ def onto(
     return reflectance, refused
 
 
-def trust_in(target: Grid, curves: Sequence[Curve]) -> Floats | None:
+def evidence_weights(target: Grid, curves: Sequence[Curve]) -> Floats | None:
     """What each curve's evidence is worth [curves, 1], or None if all are on the target grid.
 
     Training calibrated only measured bands, so interpolated ones must not be as sure.

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from slabtrace_models.arrays import Floats, squared_distances
+from slabtrace_models.data.arrays import Floats, squared_distances
 
 KernelName = Literal["puk", "gaussian", "polynomial", "linear"]
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal
 
 from slabtrace.errors import BadInput
-from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.data.arrays import Floats, Ints
 from slabtrace_models.spectra.auto import choose_committee
 from slabtrace_models.spectra.estimator import SpectralClassifier
 from slabtrace_models.spectra.grid import Grid

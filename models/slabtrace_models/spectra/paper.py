@@ -10,10 +10,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from slabtrace_models.arrays import Floats, Ints
+from slabtrace_models.data.arrays import Floats, Ints
 from slabtrace_models.spectra.estimator import SpectralClassifier
 from slabtrace_models.spectra.kernels import Kernel, KernelName
-from slabtrace_models.spectra.machines import Affine, ClassNumber, Machine, PairwiseSVM
+from slabtrace_models.spectra.parameters import Affine
+from slabtrace_models.spectra.predictors import ClassNumber, PairwiseSVM, Predictor
 from slabtrace_models.spectra.smoothing import BasisSmoother
 
 # libsvm can run for hours on classes that a linear kernel cannot part.
@@ -35,7 +36,7 @@ class FunctionalLinearRegression(SpectralClassifier):
         self.smoother = smoother
         self.coding = coding
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         embed, classes = embedding(self.smoother, X), len(self.classes_)
         targets = labels[:, None] if self.coding == "number" else np.eye(classes)[labels]
         mean = targets.mean(axis=0)
@@ -64,7 +65,7 @@ class FunctionalSVM(SpectralClassifier):
         self.sigma = sigma
         self.omega = omega
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Machine:
+    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         embed, kernel = embedding(self.smoother, X), Kernel(self.kernel, self.sigma, self.omega)
         curves = embed(X)
         svc = solve_svm(kernel(curves, curves), labels, self.C)

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
 from slabtrace.errors import BadInput
-from slabtrace_models.arrays import Floats
+from slabtrace_models.data.arrays import Floats
 from slabtrace_models.spectra.basis import Basis, CubicSplines, Fourier, gram_root
 from slabtrace_models.spectra.estimator import checked
 

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 from sklearn.base import clone
 
-from slabtrace_models.arrays import Floats, Ints
-from slabtrace_models.folds import specimen_folds
+from slabtrace_models.data.arrays import Floats, Ints
+from slabtrace_models.data.folds import specimen_folds
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.paper import FunctionalSVM, embedding, solve_svm
 from slabtrace_models.spectra.smoothing import BasisSmoother

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 
-from slabtrace_models.arrays import Floats
+from slabtrace_models.data.arrays import Floats
 
 # Keeps the noise of a black stone, or of a flat spectrum, from being magnified without limit.
 LOG_OFFSET = 0.01

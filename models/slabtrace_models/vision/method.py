@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slabtrace.errors import BadInput
-from slabtrace_models.images import Rgb, blank_reason, decode_image
+from slabtrace_models.data.images import Rgb, blank_reason, decode_image
 from slabtrace_models.vision.cache import cached
 
 

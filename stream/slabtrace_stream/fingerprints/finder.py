@@ -2,13 +2,13 @@
 
 import threading
 
-from slabtrace.connection import Redis, reaching
 from slabtrace.records import Place
-from slabtrace.store import FileStore
-from slabtrace_models.fingerprints.prints import Face
-from slabtrace_stream.fingerprints.archive import Archive
-from slabtrace_stream.fingerprints.stones import Stones
-from slabtrace_stream.ledger.books import Cards
+from slabtrace.storage.connection import Redis, unavailable_on_error
+from slabtrace.storage.file_store import FileStore
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
+from slabtrace_stream.fingerprints.ancestry import LedgerAncestry
+from slabtrace_stream.fingerprints.plant_index import PlantIndex
+from slabtrace_stream.ledger.store.unit_of_work import CardCache
 
 
 class Finder:
@@ -19,14 +19,14 @@ class Finder:
 
     def __init__(self, redis: Redis, store: FileStore) -> None:
         self._redis = redis
-        self._cards = Cards(redis)
-        self._archive = Archive(redis, store)
+        self._cards = CardCache(redis)
+        self._archive = PlantIndex(redis, store)
         self._turn = threading.Lock()
 
     def find(self, image: bytes) -> Place | None:
         """None unless the match is sure. Raises BadInput for what is not a whole image."""
-        with self._turn, reaching():
-            piece = Face.decode(image)
+        with self._turn, unavailable_on_error():
+            piece = GreyPhoto.decode(image)
             while not self._archive.follow():
                 pass
-            return self._archive.locate(piece, Stones(self._redis, self._cards))
+            return self._archive.locate(piece, LedgerAncestry(self._redis, self._cards))

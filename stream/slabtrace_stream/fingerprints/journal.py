@@ -9,11 +9,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from slabtrace.connection import Redis
 from slabtrace.errors import NewerFormat
-from slabtrace.store import FileStore
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.file_store import FileStore
 
-JOURNAL = "slabtrace:prints"
 FORMAT_VERSION = 1
 
 _NAME_BYTES = 32
@@ -39,7 +39,7 @@ class _Versioned(Struct):
     format: int
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     id: bytes
     file: str
     image_prefix: str
@@ -57,19 +57,23 @@ def fetch(store: FileStore, file: str) -> Enrolment:
 
 
 def append(redis: Redis, file: str, image: str) -> None:
-    redis.xadd(JOURNAL, {"p": bytes.fromhex(file + _prefix(image))})
+    redis.xadd(keys.ENROLMENTS, {"p": bytes.fromhex(file + _prefix(image))})
 
 
 def holds(redis: Redis, id: bytes) -> bool:
-    return bool(redis.xrange(JOURNAL, id, id))
+    return bool(redis.xrange(keys.ENROLMENTS, id, id))
 
 
-def read(redis: Redis, after: bytes, count: int) -> tuple[list[Entry], int]:
+def read(redis: Redis, after: bytes, count: int) -> tuple[list[JournalEntry], int]:
     """The next entries, and how many the whole journal has."""
     with redis.pipeline() as pipe:
-        found, length = pipe.xrange(JOURNAL, b"(" + after, "+", count).xlen(JOURNAL).execute()
+        found, length = (
+            pipe.xrange(keys.ENROLMENTS, b"(" + after, "+", count).xlen(keys.ENROLMENTS).execute()
+        )
     packed = ((id_, fields[b"p"]) for id_, fields in found)
-    return [Entry(id_, p[:_NAME_BYTES].hex(), p[_NAME_BYTES:].hex()) for id_, p in packed], length
+    return [
+        JournalEntry(id_, p[:_NAME_BYTES].hex(), p[_NAME_BYTES:].hex()) for id_, p in packed
+    ], length
 
 
 def forget(redis: Redis, store: FileStore, images: Collection[str]) -> int:
@@ -85,7 +89,7 @@ def forget(redis: Redis, store: FileStore, images: Collection[str]) -> int:
             if entry.image_prefix in prefixes:
                 # In this order, a crash leaves no file that nothing names.
                 store.delete(entry.file)
-                redis.xdel(JOURNAL, entry.id)
+                redis.xdel(keys.ENROLMENTS, entry.id)
                 files.add(entry.file)
     return len(files)
 

@@ -4,19 +4,19 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from slabtrace.connection import Redis
-from slabtrace.facts import Fact, Photo
-from slabtrace.store import FileStore
-from slabtrace_stream.faults import isolate, strike
-from slabtrace_stream.fingerprints import chores
-from slabtrace_stream.fingerprints.archive import Archive
-from slabtrace_stream.fingerprints.chores import Chore
-from slabtrace_stream.fingerprints.stones import Stones
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.facts import Fact, Photo
+from slabtrace.storage.file_store import FileStore
+from slabtrace_stream.fingerprints import tasks
+from slabtrace_stream.fingerprints.ancestry import LedgerAncestry
+from slabtrace_stream.fingerprints.plant_index import PlantIndex
+from slabtrace_stream.fingerprints.tasks import SearchTask
 from slabtrace_stream.ledger import Ledger
-from slabtrace_stream.ledger.books import Cards
-from slabtrace_stream.ledger.transaction import transact
+from slabtrace_stream.ledger.store.transaction import transact
+from slabtrace_stream.ledger.store.unit_of_work import CardCache
+from slabtrace_stream.retry import crash_counter, isolate_failures
 
-_CHORES_AT_ONCE = 8
+_TASKS_AT_ONCE = 8
 _log = logging.getLogger(__name__)
 
 
@@ -29,27 +29,27 @@ class Matcher:
     def __init__(self, redis: Redis, store: FileStore, ledger: Ledger) -> None:
         self._redis = redis
         self._ledger = ledger
-        self._cards = Cards(redis)
-        self._archive = Archive(redis, store)
+        self._cards = CardCache(redis)
+        self._archive = PlantIndex(redis, store)
 
     def take(self, facts: Sequence[Fact]) -> None:
         """For recorded frames. While the index is loading, their searches wait as chores."""
-        due: list[Chore] = []
+        due: list[SearchTask] = []
         for fact in facts:
             assert isinstance(fact.message, Photo)
-            with strike(self._redis, fact.digest):
+            with crash_counter(self._redis, fact.digest):
                 if self._archive.enrol(fact.message):
                     due += self._after_frame(fact, fact.message)
-        chores.raise_all(self._redis, due)
+        tasks.enqueue(self._redis, due)
         self._work(due)
 
     def catch_up(self) -> bool:
         """Loads some more of the index, or does a few chores. True if there may be more."""
         if not self._archive.follow():
             return True
-        return self._work(chores.some(self._redis, _CHORES_AT_ONCE))
+        return self._work(tasks.sample(self._redis, _TASKS_AT_ONCE))
 
-    def _after_frame(self, fact: Fact, photo: Photo) -> list[Chore]:
+    def _after_frame(self, fact: Fact, photo: Photo) -> list[SearchTask]:
         stones = self._stones()
         if photo.unlabelled and any(
             f.digest == fact.digest for f in stones.unlabelled(photo.slab)[:1]
@@ -58,70 +58,72 @@ class Matcher:
             return list(_about_stone(stones, photo.slab))
         return list(_about_photo(photo))
 
-    def _work(self, due: Sequence[Chore]) -> bool:
+    def _work(self, due: Sequence[SearchTask]) -> bool:
         """Does these, and the ones that they raise. True if it got on."""
         waiting, got_on = list(due), False
-        for chore in waiting:
-            with chores.taking(self._redis, chore) as ticket:
-                if ticket is None:
+        for task in waiting:
+            with tasks.leased(self._redis, task) as fencing_token:
+                if fencing_token is None:
                     continue
                 if not self._archive.follow():
                     return True
-                isolate([chore], partial(self._try, ticket, waiting), _give_up)
-                transact(self._redis, partial(chores.close, chore, ticket))
+                isolate_failures([task], partial(self._try, fencing_token, waiting), _give_up)
+                transact(self._redis, partial(tasks.close, task, fencing_token))
                 got_on = True
         return got_on
 
-    def _try(self, ticket: bytes, waiting: list[Chore], one: Sequence[Chore]) -> None:
-        [chore] = one
-        with strike(self._redis, chore.field):
-            if chore.kind == "piece":
-                self._place(chore, ticket)
+    def _try(
+        self, fencing_token: bytes, waiting: list[SearchTask], one: Sequence[SearchTask]
+    ) -> None:
+        [task] = one
+        with crash_counter(self._redis, task.field):
+            if task.kind == "piece":
+                self._place(task, fencing_token)
             else:
-                raised = list(self._following_from(chore))
-                chores.raise_all(self._redis, raised)
+                raised = list(self._following_from(task))
+                tasks.enqueue(self._redis, raised)
                 waiting += raised
 
-    def _following_from(self, chore: Chore) -> Iterator[Chore]:
+    def _following_from(self, task: SearchTask) -> Iterator[SearchTask]:
         stones = self._stones()
-        if chore.kind == "photo":
-            for image, slab in self._archive.pieces_on(chore.subject, chore.slab, stones):
-                yield Chore("piece", image, slab)
+        if task.kind == "photo":
+            for image, slab in self._archive.pieces_on(task.subject, task.slab, stones):
+                yield SearchTask("piece", image, slab)
         else:
-            for slab in stones.touched_by(bytes.fromhex(chore.subject)):
+            for slab in stones.touched_by(bytes.fromhex(task.subject)):
                 yield from _about_stone(stones, slab)
 
-    def _place(self, chore: Chore, ticket: bytes) -> None:
-        stones, slab = self._stones(), chore.slab
-        if (face := self._archive.face(chore.subject)) is None:
+    def _place(self, task: SearchTask, fencing_token: bytes) -> None:
+        stones, slab = self._stones(), task.slab
+        if (face := self._archive.face(task.subject)) is None:
             return
         for fact, photo in stones.frames(slab):
-            if photo.unlabelled and photo.image == chore.subject:
+            if photo.unlabelled and photo.image == task.subject:
                 place = None if fact.retracted else self._archive.locate(face, stones, slab)
                 if place != fact.place and not self._rests_on_a_lost_photo(fact, stones):
                     self._ledger.place(
-                        slab, fact.digest, place, partial(chores.holds, chore, ticket)
+                        slab, fact.digest, place, partial(tasks.holds, task, fencing_token)
                     )
 
-    def _rests_on_a_lost_photo(self, fact: Fact, stones: Stones) -> bool:
+    def _rests_on_a_lost_photo(self, fact: Fact, stones: LedgerAncestry) -> bool:
         """Such a match cannot be checked again, and stands."""
         old = fact.place
         return bool(old and stones.shows(old.image, old.slab) and not self._archive.has(old.image))
 
-    def _stones(self) -> Stones:
-        return Stones(self._redis, self._cards)
+    def _stones(self) -> LedgerAncestry:
+        return LedgerAncestry(self._redis, self._cards)
 
 
-def _about_photo(photo: Photo) -> Iterator[Chore]:
+def _about_photo(photo: Photo) -> Iterator[SearchTask]:
     if photo.unlabelled:
-        yield Chore("piece", photo.image, photo.slab)
-    yield Chore("photo", photo.image, photo.slab)
+        yield SearchTask("piece", photo.image, photo.slab)
+    yield SearchTask("photo", photo.image, photo.slab)
 
 
-def _about_stone(stones: Stones, slab: str) -> Iterator[Chore]:
+def _about_stone(stones: LedgerAncestry, slab: str) -> Iterator[SearchTask]:
     for _, photo in stones.frames(slab):
         yield from _about_photo(photo)
 
 
-def _give_up(chore: Chore, error: Exception) -> None:
-    _log.error("Gave up a fingerprint search (%s %s): %s", chore.kind, chore.slab, error)
+def _give_up(task: SearchTask, error: Exception) -> None:
+    _log.error("Gave up a fingerprint search (%s %s): %s", task.kind, task.slab, error)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slabtrace.records import Lab
-from slabtrace_models.arrays import Floats
+from slabtrace_models.data.arrays import Floats
 
 FEWEST_PAIRS = 10
 FEWEST_CODES = 15
@@ -19,7 +19,7 @@ FEWEST_BLOCKS = 3
 STRANGER_BY = 0.3
 
 
-class Bars(NamedTuple):
+class DriftThresholds(NamedTuple):
     """A gap in colour and in agreement, and by how many standard errors either must show."""
 
     delta_e: float
@@ -28,11 +28,11 @@ class Bars(NamedTuple):
 
 
 # An alert ends at lower bars than it begins at, so that it does not flicker.
-BEGINS = Bars(delta_e=1.0, agreement=0.25, errors=4.5)
-LASTS = Bars(delta_e=0.7, agreement=0.15, errors=2.5)
+BEGINS = DriftThresholds(delta_e=1.0, agreement=0.25, errors=4.5)
+LASTS = DriftThresholds(delta_e=0.7, agreement=0.15, errors=2.5)
 
 
-class Look(NamedTuple):
+class Observation(NamedTuple):
     """One station's measurements of one stone, in one `state` of finish, wetness and mode.
 
     `agrees` is None where the stone has no code, or the model does not know its variety.
@@ -49,9 +49,9 @@ class Look(NamedTuple):
     strangeness: float | None = None
 
 
-def drifting(looks: Sequence[Look], alerted: Collection[str] = ()) -> dict[str, str]:
+def drifting(looks: Sequence[Observation], alerted: Collection[str] = ()) -> dict[str, str]:
     """What is wrong with each station that has drifted."""
-    by_station: dict[str, list[Look]] = defaultdict(list)
+    by_station: dict[str, list[Observation]] = defaultdict(list)
     for look in looks:
         by_station[look.station].append(look)
     texts: dict[str, list[str]] = defaultdict(list)
@@ -61,7 +61,7 @@ def drifting(looks: Sequence[Look], alerted: Collection[str] = ()) -> dict[str, 
 
 
 def _off_colour(
-    looks: dict[str, list[Look]], alerted: Collection[str]
+    looks: dict[str, list[Observation]], alerted: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     gaps: dict[tuple[str, str], float] = {}
     for one, other in combinations(sorted(looks), 2):
@@ -84,17 +84,17 @@ def _off_colour(
             yield station, f"Its readings are ΔE {gap:.1f} off those of {names}; check its white."
 
 
-def _strangeness(looks: list[Look]) -> float:
+def _strangeness(looks: list[Observation]) -> float:
     known = [look.strangeness for look in looks if look.lab and look.strangeness is not None]
     return float(np.median(known)) if known else 0.0
 
 
-def _differences(ours: list[Look], theirs: list[Look]) -> Iterator[Lab]:
+def _differences(ours: list[Observation], theirs: list[Observation]) -> Iterator[Lab]:
     """Pairs like with like, and uses no look twice, so that the differences are independent.
 
     First the same stone, then two stones of one block, then two blocks of one variety.
     """
-    used: set[Look] = set()
+    used: set[Observation] = set()
     for shared, unit in (("slab", "slab"), ("block", "slab"), ("variety", "block")):
         left, right = (_cells(side, used, shared, unit) for side in (ours, theirs))
         for cell in left.keys() & right.keys():
@@ -104,21 +104,21 @@ def _differences(ours: list[Look], theirs: list[Look]) -> Iterator[Lab]:
 
 
 def _cells(
-    looks: list[Look], used: set[Look], shared: str, unit: str
-) -> dict[Hashable, dict[str, list[Look]]]:
-    cells: dict[Hashable, dict[str, list[Look]]] = defaultdict(lambda: defaultdict(list))
+    looks: list[Observation], used: set[Observation], shared: str, unit: str
+) -> dict[Hashable, dict[str, list[Observation]]]:
+    cells: dict[Hashable, dict[str, list[Observation]]] = defaultdict(lambda: defaultdict(list))
     for look in looks:
         if look.lab and look not in used and (name := getattr(look, shared)):
             cells[name, look.state][getattr(look, unit)].append(look)
     return cells
 
 
-def _mean_lab(looks: list[Look]) -> Floats:
+def _mean_lab(looks: list[Observation]) -> Floats:
     mean: Floats = np.array([look.lab for look in looks]).mean(axis=0)
     return mean
 
 
-def _colour_gap(differences: list[Lab], bars: Bars) -> float | None:
+def _colour_gap(differences: list[Lab], bars: DriftThresholds) -> float | None:
     """The length of the mean difference, where it is both large and clear."""
     if len(differences) < FEWEST_PAIRS:
         return None
@@ -130,7 +130,7 @@ def _colour_gap(differences: list[Lab], bars: Bars) -> float | None:
     return gap if gap >= bars.delta_e else None
 
 
-def _off_codes(looks: Sequence[Look], alerted: Collection[str]) -> Iterator[tuple[str, str]]:
+def _off_codes(looks: Sequence[Observation], alerted: Collection[str]) -> Iterator[tuple[str, str]]:
     coded = [look for look in looks if look.agrees is not None]
     for station, kind in sorted({(look.station, look.kind) for look in coded}):
         alike = [look for look in coded if look.kind == kind]
@@ -150,5 +150,5 @@ def _off_codes(looks: Sequence[Look], alerted: Collection[str]) -> Iterator[tupl
             yield station, f"A {kind} agrees with the code on {shares}."
 
 
-def _agreement(looks: list[Look]) -> float:
+def _agreement(looks: list[Observation]) -> float:
     return fmean(bool(look.agrees) for look in looks)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from scipy.special import betainc
 
-from slabtrace_models.card import Card
-from slabtrace_models.conditions import describe
-from slabtrace_models.lessons import some
-from slabtrace_stream.learning.exam import Answer, lead
+from slabtrace_models.calibration.card import Card
+from slabtrace_models.calibration.conditions import describe
+from slabtrace_models.training.training_set import list_some
+from slabtrace_stream.learning.holdout_metrics import Prediction, accuracy_difference
 
 # "Clearly better than chance": this share of the way from chance to flawless, at these odds.
 ABOVE_CHANCE = 0.25
@@ -20,7 +20,7 @@ FEWEST_FOR_A_TIE = 20
 MOST_SLACK = 0.2
 
 
-def guesses(answers: Sequence[Answer]) -> str | None:
+def guesses(answers: Sequence[Prediction]) -> str | None:
     accuracy, chance = _accuracy_and_chance(answers)
     if len(answers) < FEWEST_TO_TELL or _above(accuracy, chance) >= ABOVE_CHANCE:
         return None
@@ -39,7 +39,7 @@ def unproven(card: Card, commonest_share: float) -> str | None:
     return "it is not clearly better than chance; it needs more labelled slabs, or truer labels"
 
 
-def noisy_labels(running: Sequence[Answer], candidate: Sequence[Answer]) -> str | None:
+def noisy_labels(running: Sequence[Prediction], candidate: Sequence[Prediction]) -> str | None:
     """On newly labelled slabs: the running model has answered all, the candidate those held out.
 
     Where the running model disagrees with such labels, either they are noise or the stone reads
@@ -56,7 +56,7 @@ def noisy_labels(running: Sequence[Answer], candidate: Sequence[Answer]) -> str 
     )
 
 
-def _accuracy_and_chance(answers: Sequence[Answer]) -> tuple[float, float]:
+def _accuracy_and_chance(answers: Sequence[Prediction]) -> tuple[float, float]:
     """Chance is what the same answers would score in a random order, and at most a half."""
     declared, count = Counter(each.declared for each in answers), max(1, len(answers))
     chance = sum(declared[each.best or ""] for each in answers) / count**2
@@ -96,11 +96,11 @@ def lost_conditions(old: Card, new: Card) -> Iterator[str]:
 
 
 def forgets(lost: Sequence[str]) -> str | None:
-    return f"it would forget {some(lost)}, which the running model knows" if lost else None
+    return f"it would forget {list_some(lost)}, which the running model knows" if lost else None
 
 
 def is_worse(
-    ours: Sequence[Answer], theirs: Sequence[Answer], *, chosen: bool, learns_more: bool
+    ours: Sequence[Prediction], theirs: Sequence[Prediction], *, chosen: bool, learns_more: bool
 ) -> str | None:
     """`chosen`: a person made the running model live. `learns_more`: of a new or young variety.
 
@@ -108,7 +108,7 @@ def is_worse(
     """
     if not ours:
         return "there is no labelled slab that the running model was not trained on"
-    points, noise = lead(ours, theirs)
+    points, noise = accuracy_difference(ours, theirs)
     slack = min(noise, MOST_SLACK * len(ours)) if learns_more and not chosen else 0
     if points < -slack:
         return f"it is worse than the running model on {len(ours)} held-out slabs"

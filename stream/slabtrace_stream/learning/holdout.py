@@ -7,61 +7,68 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from slabtrace_models.samples import Curve, Example, Picture
-from slabtrace_stream.learning.sample import Stone
+from slabtrace_models.data.samples import Curve, Example, Picture
+from slabtrace_stream.learning.sample import LabelledStone
 
 HELD_OUT = 0.2
 # A variety with more than this share of its slabs in one block has, in effect, one block.
 ONE_BLOCK = 0.8
 
 
-class Seen(Struct, frozen=True):
+class TrainedOn(Struct, frozen=True):
     """What a model was trained on."""
 
     blocks: frozenset[str] = frozenset()
     slabs: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, stones: Sequence[Stone]) -> "Seen":
+    def of(cls, stones: Sequence[LabelledStone]) -> "TrainedOn":
         return cls(frozenset(s.block for s in stones), frozenset(s.slab for s in stones))
 
 
-def split(stones: Sequence[Stone], seen: Seen) -> tuple[list[Stone], list[Stone]]:
+def split(
+    stones: Sequence[LabelledStone], seen: TrainedOn
+) -> tuple[list[LabelledStone], list[LabelledStone]]:
     """The stones to train on, and those held out, none of which is in `seen`.
 
     Each variety gives about a fifth of its blocks; where no block can go, a fifth of its slabs.
     At least half of its stones of each kind stay in training.
     """
-    held: set[Stone] = set()
+    held: set[LabelledStone] = set()
     _hold(stones, held, attrgetter("block"), seen.blocks)
     examined = {stone.variety for stone in held}
     rest = [stone for stone in stones if stone.variety not in examined]
     unseen = [s for s in stones if s.variety in examined and s not in held]
-    _hold(rest, held, attrgetter("slab"), seen.slabs | Seen.of(unseen).slabs)
+    _hold(rest, held, attrgetter("slab"), seen.slabs | TrainedOn.of(unseen).slabs)
     return [s for s in stones if s not in held], [s for s in stones if s in held]
 
 
 def _hold(
-    stones: Sequence[Stone], held: set[Stone], unit: Callable[[Stone], str], barred: frozenset[str]
+    stones: Sequence[LabelledStone],
+    held: set[LabelledStone],
+    unit: Callable[[LabelledStone], str],
+    barred: frozenset[str],
 ) -> None:
-    members: dict[str, list[Stone]] = defaultdict(list)
+    members: dict[str, list[LabelledStone]] = defaultdict(list)
     units: dict[str, set[str]] = defaultdict(set)
     for stone in stones:
         members[unit(stone)].append(stone)
         units[stone.variety].add(unit(stone))
-    spare = Counter({shelf: count // 2 for shelf, count in _by_shelf(stones).items()})
+    spare = Counter(
+        {labelled_class: count // 2 for labelled_class, count in _by_labelled_class(stones).items()}
+    )
     taken: set[str] = set()
     for variety in sorted(units):
         wanted = max(1, round(HELD_OUT * len(units[variety])))
         for name in sorted(units[variety] - barred - taken, key=_lot):
-            cost = _by_shelf(members[name])
+            cost = _by_labelled_class(members[name])
             if len(units[variety] & taken) < wanted and cost <= spare:
                 spare -= cost
                 taken.add(name)
                 held.update(members[name])
 
 
-def _by_shelf(stones: Iterable[Stone]) -> Counter[tuple[str, str]]:
+def _by_labelled_class(stones: Iterable[LabelledStone]) -> Counter[tuple[str, str]]:
     return Counter((kind, stone.variety) for stone in stones for kind in stone.kinds)
 
 
@@ -77,10 +84,10 @@ def one_block_varieties(blocks: Counter[tuple[str, str]]) -> set[str]:
     return {name for (name, _), count in blocks.items() if count > ONE_BLOCK * totals[name]}
 
 
-def examples_of(stones: Sequence[Stone]) -> list[Example]:
+def examples_of(stones: Sequence[LabelledStone]) -> list[Example]:
     """Each is named by its stone's ID. A kind that has only one variety is left out."""
     by_slab = one_block_varieties(Counter((stone.variety, stone.block) for stone in stones))
-    kinds = Counter(kind for kind, _ in _by_shelf(stones))
+    kinds = Counter(kind for kind, _ in _by_labelled_class(stones))
     examples = []
     for stone in stones:
         specimen = stone.slab if stone.variety in by_slab else stone.block

@@ -9,16 +9,16 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from slabtrace import keys, streams
-from slabtrace.connection import LINK_ERRORS, connect
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput
-from slabtrace.learning import LEARNING, Retraining, read_last_retraining
-from slabtrace.plant import Plant
+from slabtrace.learning import Retraining, read_last_retraining
+from slabtrace.storage import keys, streams
+from slabtrace.storage.connection import LINK_ERRORS, connect
 from slabtrace_stream.learning import schedule
+from slabtrace_stream.learning.drift_monitor import DriftMonitor
 from slabtrace_stream.learning.lease import is_training
 from slabtrace_stream.learning.trainer import NICENESS
-from slabtrace_stream.learning.watch import DriftWatch
-from slabtrace_stream.vitals import Vitals
+from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 
 TICK_S = 1
 DRIFT_S = 10
@@ -35,7 +35,7 @@ class Learner:
     def __init__(self, plant: Plant, niceness: int = NICENESS) -> None:
         self._plant, self._niceness = plant, niceness
         self._redis = connect(plant.servers().redis_url)
-        self._watch = DriftWatch(self._redis)
+        self._watch = DriftMonitor(self._redis)
         self._automatic = plant.settings().learning.automatic
         self._trainer: subprocess.Popen[bytes] | None = None
         self._newest_label = ""
@@ -45,14 +45,14 @@ class Learner:
 
     def run(self) -> None:
         """Runs until the process is stopped. A trainer ends with it."""
-        with Vitals(self._redis, "learn", ["learning"]) as vitals:
+        with HeartbeatReporter(self._redis, "learn", ["learning"]) as reporter:
             while True:
                 try:
                     self.step(time.monotonic())
-                    vitals.set_connected(True)
+                    reporter.set_connected(True)
                 except LINK_ERRORS as error:
                     _log.debug("Lost Redis: %s", error)
-                    vitals.set_connected(False)
+                    reporter.set_connected(False)
                 time.sleep(TICK_S)
 
     def step(self, now: float) -> None:
@@ -108,4 +108,4 @@ class Learner:
         reason = f"the trainer failed with status {status} (see the log), and rests for {wait_s} s"
         outcome = Retraining(time=datetime.now(UTC), reason=reason)
         _log.error("%s", outcome.summary)
-        self._redis.hset(LEARNING, "last", msgspec.json.encode(outcome))
+        self._redis.hset(keys.LEARNING, "last", msgspec.json.encode(outcome))

@@ -6,20 +6,20 @@ from contextlib import contextmanager, suppress
 
 from redis import RedisError
 
-from slabtrace.connection import Redis
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
 
-TRAINER = "slabtrace:trainer"
 _LEASE_S = 30
 
 
 def is_training(redis: Redis) -> bool:
-    return bool(redis.exists(TRAINER))
+    return bool(redis.exists(keys.TRAINER_LEASE))
 
 
 @contextmanager
 def sole_trainer(redis: Redis, on_wait: Callable[[], None]) -> Iterator[None]:
     """Waits its turn. A dead trainer's lease runs out; safety rests on `activation.promote`."""
-    lock = redis.lock(TRAINER, timeout=_LEASE_S, sleep=0.5, thread_local=False)
+    lock = redis.lock(keys.TRAINER_LEASE, timeout=_LEASE_S, sleep=0.5, thread_local=False)
     if not lock.acquire(blocking=False):
         on_wait()
         lock.acquire()

@@ -7,20 +7,20 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import NamedTuple
 
-from slabtrace import keys
-from slabtrace.connection import Redis
-from slabtrace.dossiers import DOSSIER, Dossier
 from slabtrace.errors import SlabtraceError
-from slabtrace.facts import Fact, Photo, Reading
-from slabtrace.labelled import block_of, measurements_of
-from slabtrace.store import FileStore
-from slabtrace_models.samples import Curve, Picture
-from slabtrace_models.spectra.grid import Grid, onto
-from slabtrace_stream.learning.shelves import Shelf, draw
-from slabtrace_stream.scoring import picture_of
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.dossiers import DOSSIER, Dossier
+from slabtrace.storage.facts import Fact, Photo, Reading
+from slabtrace.storage.file_store import FileStore
+from slabtrace.storage.label_index import block_of, measurements_of
+from slabtrace_models.data.samples import Curve, Picture
+from slabtrace_models.spectra.grid import Grid, resample
+from slabtrace_stream.learning.label_index import LabelledClass, draw
+from slabtrace_stream.pipeline.scoring import picture_of
 
 
-class Ceiling(NamedTuple):
+class SampleLimits(NamedTuple):
     """For all varieties together. Each still gets `slabs_each`, however many there are."""
 
     slabs: int
@@ -28,7 +28,7 @@ class Ceiling(NamedTuple):
     slabs_each: int
 
 
-CEILINGS = {Reading.kind: Ceiling(2400, 8000, 24), Photo.kind: Ceiling(1200, 1600, 12)}
+CEILINGS = {Reading.kind: SampleLimits(2400, 8000, 24), Photo.kind: SampleLimits(1200, 1600, 12)}
 # A reading may narrow the model's range to this share of the usual one, as 400-700 nm does 360-780.
 NARROWEST = 0.7
 
@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class Stone:
+class LabelledStone:
     """A labelled slab or piece. `slab` is the one that it was cut from, or its own ID."""
 
     id: str
@@ -54,13 +54,17 @@ class Stone:
         return [Reading.kind] * bool(self.curves) + [Photo.kind] * bool(self.pictures)
 
 
-def gather(redis: Redis, store: FileStore, shelves: list[Shelf]) -> list[Stone]:
+def gather(redis: Redis, store: FileStore, classes: list[LabelledClass]) -> list[LabelledStone]:
     """Measurements that no model could be trained on are left out, so one cannot stop the loop."""
-    stones: dict[str, Stone] = {}
+    stones: dict[str, LabelledStone] = {}
     for kind, ceiling in CEILINGS.items():
-        own = [shelf for shelf in shelves if shelf.kind == kind]
+        own = [labelled_class for labelled_class in classes if labelled_class.kind == kind]
         each = max(ceiling.slabs_each, ceiling.slabs // max(1, len(own)))
-        drawn = {id_: shelf.variety for shelf in own for id_ in draw(redis, shelf, each)}
+        drawn = {
+            id_: labelled_class.variety
+            for labelled_class in own
+            for id_ in draw(redis, labelled_class, each)
+        }
         most = max(1, ceiling.measurements // max(1, len(drawn)))
         for dossier in _dossiers(redis, list(drawn)):
             stone = stones.setdefault(dossier.id, _stone(dossier, drawn[dossier.id]))
@@ -71,7 +75,7 @@ def gather(redis: Redis, store: FileStore, shelves: list[Shelf]) -> list[Stone]:
     return [stone for _, stone in sorted(stones.items()) if stone.kinds]
 
 
-def without_pictures(stones: Sequence[Stone]) -> list[Stone]:
+def without_pictures(stones: Sequence[LabelledStone]) -> list[LabelledStone]:
     return [replace(stone, pictures=[]) for stone in stones if stone.curves]
 
 
@@ -85,14 +89,14 @@ def _dossiers(redis: Redis, ids: list[str]) -> Iterator[Dossier]:
         yield from map(DOSSIER.unpack, filter(None, redis.hmget(keys.DOSSIERS, page)))
 
 
-def _stone(dossier: Dossier, variety: str) -> Stone:
+def _stone(dossier: Dossier, variety: str) -> LabelledStone:
     block, parent = block_of(dossier), dossier.record and dossier.record.parent
     slab = parent if parent and parent != block else dossier.id
     own_code = bool(dossier.record and dossier.record.source == "declared")
-    return Stone(dossier.id, variety, block, slab, dossier.is_decided, own_code)
+    return LabelledStone(dossier.id, variety, block, slab, dossier.is_decided, own_code)
 
 
-def _add(stone: Stone, fact: Fact, store: FileStore) -> None:
+def _add(stone: LabelledStone, fact: Fact, store: FileStore) -> None:
     message = fact.message
     if isinstance(message, Reading):
         grid, values = message.wavelengths_nm, message.reflectance
@@ -110,7 +114,7 @@ def _is_whole(store: FileStore, photo: Photo) -> bool:
     return True
 
 
-def _drop_odd_grids(stones: list[Stone]) -> None:
+def _drop_odd_grids(stones: list[LabelledStone]) -> None:
     """A model uses the range that all its readings cover, which one short reading would ruin."""
     by_grid: dict[Grid, list[Curve]] = defaultdict(list)
     for stone in stones:
@@ -125,7 +129,7 @@ def _drop_odd_grids(stones: list[Stone]) -> None:
         start, end = max(low, grid[0]), min(high, grid[-1])
         shared = tuple(nm for nm in usual if start <= nm <= end)
         wide = len(shared) > 1 and end - start >= NARROWEST * (usual[-1] - usual[0])
-        if wide and not onto(shared, by_grid[grid][:1])[1]:
+        if wide and not resample(shared, by_grid[grid][:1])[1]:
             low, high = start, end
             kept.append(grid)
     for stone in stones:

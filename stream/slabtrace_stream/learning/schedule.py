@@ -5,9 +5,9 @@ import time
 import msgspec
 from msgspec import Struct
 
-from slabtrace.connection import Redis
-from slabtrace.learning import LEARNING
-from slabtrace_stream.learning.shelves import Shelf, learnable, read_shelves
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
+from slabtrace_stream.learning.label_index import LabelledClass, learnable, read_classes
 
 # Up to this many slabs, each one more still teaches a variety much.
 YOUNG_SLABS = 20
@@ -22,54 +22,60 @@ DAY_S = 86_400
 class Attempt(Struct):
     """The shelves as the last retraining found them."""
 
-    shelves: list[Shelf] = []
+    classes: list[LabelledClass] = msgspec.field(default_factory=list, name="shelves")
     ended: float = 0
     seconds: float = 0
 
 
-def due(shelves: list[Shelf], last: Attempt, now: float) -> str | None:
+def due(classes: list[LabelledClass], last: Attempt, now: float) -> str | None:
     """Why to retrain now, or None. Growth is in shares, so a large plant retrains seldom."""
-    ready = learnable(shelves)
-    if not ready or shelves == last.shelves:
+    ready = learnable(classes)
+    if not ready or classes == last.classes:
         return None
-    before = {shelf.name: shelf for shelf in learnable(last.shelves)}
-    for shelf in ready:
-        if shelf.name not in before:
-            return f"{shelf.variety} is new"
+    before = {labelled_class.name: labelled_class for labelled_class in learnable(last.classes)}
+    for labelled_class in ready:
+        if labelled_class.name not in before:
+            return f"{labelled_class.variety} is new"
     rested_s = now - last.ended
-    for shelf in ready:
-        learnt = before[shelf.name]
-        grown = shelf.changes >= (1 + YOUNG_GROWTH) * learnt.changes
-        if grown and min(learnt.slabs, shelf.slabs) <= YOUNG_SLABS and rested_s >= last.seconds:
-            return f"there is more of {shelf.variety}"
-    growth = _changes(shelves) / _changes(last.shelves) - 1
+    for labelled_class in ready:
+        learnt = before[labelled_class.name]
+        grown = labelled_class.changes >= (1 + YOUNG_GROWTH) * learnt.changes
+        if (
+            grown
+            and min(learnt.slabs, labelled_class.slabs) <= YOUNG_SLABS
+            and rested_s >= last.seconds
+        ):
+            return f"there is more of {labelled_class.variety}"
+    growth = _changes(classes) / _changes(last.classes) - 1
     if growth >= SURGE or (growth >= GROWTH and rested_s >= REST * last.seconds):
         return f"the labelled measurements have changed by {growth:.0%}"
     return "a day has passed, and labels have changed" if rested_s >= DAY_S else None
 
 
 def due_now(redis: Redis) -> str | None:
-    stored = redis.hget(LEARNING, "attempt")
+    stored = redis.hget(keys.LEARNING, "attempt")
     last = msgspec.json.decode(stored, type=Attempt) if stored else Attempt()
-    return due(read_shelves(redis), last, time.time())
+    return due(read_classes(redis), last, time.time())
 
 
-def note_attempt(redis: Redis, shelves: list[Shelf], seconds: float) -> None:
-    redis.hset(LEARNING, "attempt", msgspec.json.encode(Attempt(shelves, time.time(), seconds)))
+def note_attempt(redis: Redis, classes: list[LabelledClass], seconds: float) -> None:
+    redis.hset(
+        keys.LEARNING, "attempt", msgspec.json.encode(Attempt(classes, time.time(), seconds))
+    )
 
 
 def request(redis: Redis) -> None:
     """Asks the `learn` job for a retraining, whether or not one is due."""
-    redis.hset(LEARNING, "requested", time.time())
+    redis.hset(keys.LEARNING, "requested", time.time())
 
 
 def requested(redis: Redis) -> bool:
-    return bool(redis.hexists(LEARNING, "requested"))
+    return bool(redis.hexists(keys.LEARNING, "requested"))
 
 
 def take_request(redis: Redis) -> bool:
-    return bool(redis.hdel(LEARNING, "requested"))
+    return bool(redis.hdel(keys.LEARNING, "requested"))
 
 
-def _changes(shelves: list[Shelf]) -> int:
-    return sum(shelf.changes for shelf in shelves)
+def _changes(classes: list[LabelledClass]) -> int:
+    return sum(labelled_class.changes for labelled_class in classes)

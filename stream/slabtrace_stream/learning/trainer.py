@@ -6,15 +6,15 @@ import sys
 import threading
 from pathlib import Path
 
-from slabtrace.connection import connect, reaching
+from slabtrace.config.plant import Plant
 from slabtrace.errors import SlabtraceError
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
+from slabtrace.storage.connection import connect, unavailable_on_error
+from slabtrace.storage.file_store import FileStore
 
 NICENESS = 10
 
 
-def step_back(niceness: int = NICENESS) -> None:
+def lower_priority(niceness: int = NICENESS) -> None:
     """Leaves the processor to the line. It must come before the numerical libraries load."""
     os.nice(niceness)
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -26,7 +26,7 @@ def _end_with_parent() -> None:
 
 
 def main(folder: str, niceness: str) -> None:
-    step_back(int(niceness))
+    lower_priority(int(niceness))
     threading.Thread(target=_end_with_parent, daemon=True).start()
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
 
@@ -34,7 +34,7 @@ def main(folder: str, niceness: str) -> None:
 
     plant = Plant(Path(folder))
     try:
-        with reaching():
+        with unavailable_on_error():
             retrain_if_wanted(connect(plant.servers().redis_url), FileStore(plant.store_url()))
     except SlabtraceError as error:
         sys.exit(f"Retraining failed: {error}")

@@ -5,32 +5,32 @@ from bisect import insort
 from collections.abc import Iterator, Sequence
 from copy import copy
 
-from slabtrace.dossiers import ContainerDossier, Dossier
-from slabtrace.facts import Fact
 from slabtrace.messages import Cut, Decide, Label, Retract
-from slabtrace_stream.ledger.books import Books, Copy
+from slabtrace.storage.dossiers import ContainerDossier, Dossier
+from slabtrace.storage.facts import Fact
+from slabtrace_stream.ledger.store.unit_of_work import Copy, UnitOfWork
 
 
 def receipt_name(station: str, message_id: str) -> bytes:
     return hashlib.blake2b(f"{station}/{message_id}".encode(), digest_size=12).digest()
 
 
-def file_facts(books: Books, facts: Sequence[Fact]) -> None:
+def file_facts(unit: UnitOfWork, facts: Sequence[Fact]) -> None:
     """Files the facts that are not repeats."""
     entries = [(receipt_name(fact.station, fact.message.id), _copy(fact), fact) for fact in facts]
-    books.receipts.load(name for name, _, _ in entries)
-    books.slabs.load(slab for _, _, fact in entries for slab in _slabs(fact))
-    books.containers.load(c.container for _, c, _ in entries if c.container is not None)
+    unit.receipts.load(name for name, _, _ in entries)
+    unit.slabs.load(slab for _, _, fact in entries for slab in _slabs(fact))
+    unit.containers.load(c.container for _, c, _ in entries if c.container is not None)
     to_mark = []
     for name, new, fact in entries:
-        receipt = books.receipts[name]
+        receipt = unit.receipts[name]
         if any(new.digest == old.digest for old in receipt.copies):
             continue
-        insort(books.receipts.edit(name).copies, new, key=lambda c: c.digest)
-        _file(books, new, copy(fact))
+        insort(unit.receipts.edit(name).copies, new, key=lambda c: c.digest)
+        _file(unit, new, copy(fact))
         if len(receipt.copies) > 1 or receipt.retractions or new.retracts:
             to_mark.append(name)
-    _mark(books, to_mark)
+    _mark(unit, to_mark)
 
 
 def _copy(fact: Fact) -> Copy:
@@ -47,21 +47,21 @@ def _slabs(fact: Fact) -> list[str]:
     return [slab] if (slab := getattr(message, "slab", None)) else []
 
 
-def _file(books: Books, new: Copy, fact: Fact) -> None:
+def _file(unit: UnitOfWork, new: Copy, fact: Fact) -> None:
     message = fact.message
     if new.retracts is not None:
-        insort(books.receipts.edit(new.retracts).retractions, fact, key=Fact.order)
+        insort(unit.receipts.edit(new.retracts).retractions, fact, key=Fact.order)
     elif new.container is not None:
-        insort(books.containers.edit(new.container).facts, fact, key=Fact.order)
+        insort(unit.containers.edit(new.container).facts, fact, key=Fact.order)
     elif new.slab is not None:
-        insort(books.slabs.edit(new.slab).facts, fact, key=Fact.order)
-        books.senders.setdefault(new.slab, set()).add(fact.station)
+        insort(unit.slabs.edit(new.slab).facts, fact, key=Fact.order)
+        unit.senders.setdefault(new.slab, set()).add(fact.station)
     if isinstance(message, Label | Decide) and message.variety:
-        books.varieties.note(message.variety, fact.time)
+        unit.varieties.note(message.variety, fact.time)
     if isinstance(message, Cut):
         for piece, share in _shares(fact, message):
-            insort(books.slabs.edit(piece).facts, share, key=Fact.order)
-            books.senders.setdefault(piece, set()).add(fact.station)
+            insort(unit.slabs.edit(piece).facts, share, key=Fact.order)
+            unit.senders.setdefault(piece, set()).add(fact.station)
 
 
 def _shares(fact: Fact, cut: Cut) -> Iterator[tuple[str, Fact]]:
@@ -74,45 +74,45 @@ def _shares(fact: Fact, cut: Cut) -> Iterator[tuple[str, Fact]]:
             yield piece, share
 
 
-def _mark(books: Books, names: list[bytes]) -> None:
+def _mark(unit: UnitOfWork, names: list[bytes]) -> None:
     """Brings the facts of these receipts, and of those that they retract, in line with them."""
     done = set()
     for name in names:
         if name in done:
             continue
         done.add(name)
-        receipt = books.receipts[name]
-        retractions = _retractions(books, name, frozenset())
+        receipt = unit.receipts[name]
+        retractions = _retractions(unit, name, frozenset())
         for held in receipt.copies:
             if held.retracts is not None:
                 names.append(held.retracts)
             if held.slab is not None and retractions:
-                books.senders.setdefault(held.slab, set()).update(r.station for r in retractions)
-            for fact in _filed(books, held):
+                unit.senders.setdefault(held.slab, set()).update(r.station for r in retractions)
+            for fact in _filed(unit, held):
                 fact.reused, fact.retractions = len(receipt.copies) > 1, retractions
 
 
-def _retractions(books: Books, name: bytes, above: frozenset[bytes]) -> tuple[Fact, ...]:
+def _retractions(unit: UnitOfWork, name: bytes, above: frozenset[bytes]) -> tuple[Fact, ...]:
     """A message's retractions, each with its own. A ring of them stops where it closes."""
     above |= {name}
     found = []
-    for retraction in map(copy, books.receipts[name].retractions):
+    for retraction in map(copy, unit.receipts[name].retractions):
         own = receipt_name(retraction.station, retraction.message.id)
         if own not in above:
-            retraction.retractions = _retractions(books, own, above)
+            retraction.retractions = _retractions(unit, own, above)
             found.append(retraction)
     return tuple(found)
 
 
-def _filed(books: Books, held: Copy) -> list[Fact]:
+def _filed(unit: UnitOfWork, held: Copy) -> list[Fact]:
     """The fact in each dossier that has it, open for editing."""
     if held.container is not None:
-        return _matching(books.containers.edit(held.container), held)
+        return _matching(unit.containers.edit(held.container), held)
     if held.slab is None:
         return []
-    slabs = dict.fromkeys(_slabs(_matching(books.slabs[held.slab], held)[0]))
-    books.slabs.load(slabs)
-    return [fact for slab in slabs for fact in _matching(books.slabs.edit(slab), held)]
+    slabs = dict.fromkeys(_slabs(_matching(unit.slabs[held.slab], held)[0]))
+    unit.slabs.load(slabs)
+    return [fact for slab in slabs for fact in _matching(unit.slabs.edit(slab), held)]
 
 
 def _matching(dossier: Dossier | ContainerDossier, held: Copy) -> list[Fact]:

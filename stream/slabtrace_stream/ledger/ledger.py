@@ -4,29 +4,25 @@ from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
-from slabtrace import keys
-from slabtrace.catalogue import Variety
-from slabtrace.connection import Redis
-from slabtrace.facts import Fact
+from slabtrace.config.catalogue import Variety
 from slabtrace.messages import Measurement
 from slabtrace.records import Place
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.facts import Fact
 from slabtrace.verdicts import Score
-from slabtrace_stream.ledger.books import Books, Cards
-from slabtrace_stream.ledger.family import Family
 from slabtrace_stream.ledger.filing import file_facts
-from slabtrace_stream.ledger.settle import settle
-from slabtrace_stream.ledger.transaction import Guesses, Transaction, transact
-from slabtrace_stream.ledger.varieties import mark_stale
-
-# For a larger batch, doing it again would cost more than the reads that a guess saves.
-_FEW = 4
+from slabtrace_stream.ledger.propagation import propagate
+from slabtrace_stream.ledger.rules.lineage import Lineage
+from slabtrace_stream.ledger.store.transaction import Transaction, transact
+from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork
+from slabtrace_stream.ledger.store.varieties import mark_stale
 
 
 class Ledger:
     def __init__(self, redis: Redis) -> None:
         self.redis = redis
-        self._cards = Cards(redis)
-        self._guesses = Guesses(mostly_absent={keys.RECEIPTS})
+        self._cards = CardCache(redis)
 
     def record(self, facts: Sequence[Fact], score: Callable[[str | None], None]) -> None:
         """Takes facts in. When it returns, Redis has them with all that follows from them.
@@ -35,13 +31,13 @@ class Ledger:
         transaction, so that a change of model meanwhile has them scored again.
         """
 
-        def file(books: Books) -> None:
-            score(books.model)
-            file_facts(books, facts)
+        def file(unit: UnitOfWork) -> None:
+            score(unit.model)
+            file_facts(unit, facts)
             for fact in facts:
-                _note_place(books, getattr(fact.message, "slab", ""), fact.place)
+                _note_place(unit, getattr(fact.message, "slab", ""), fact.place)
 
-        self._change(file, self._guesses if len(facts) <= _FEW else None)
+        self._change(file)
 
     def place(
         self,
@@ -55,14 +51,14 @@ class Ledger:
         `only_if` is asked inside the transaction, so that it can fence off a racing search.
         """
 
-        def amend(books: Books) -> None:
-            if only_if and not only_if(books.transaction):
+        def amend(unit: UnitOfWork) -> None:
+            if only_if and not only_if(unit.transaction):
                 return
-            for fact in books.slabs[slab].facts:
+            for fact in unit.slabs[slab].facts:
                 if fact.digest == digest:
-                    books.slabs.edit(slab)
+                    unit.slabs.edit(slab)
                     fact.place = place
-                    _note_place(books, slab, place)
+                    _note_place(unit, slab, place)
 
         self._change(amend)
 
@@ -83,14 +79,14 @@ class Ledger:
 
     def outdated(self, slabs: Sequence[str], model: str) -> list[Fact]:
         """The measurements behind those of `slabs` in stock that `model` has not scored."""
-        books = Books(Transaction(self.redis), self._cards)
-        books.slabs.load(slabs)
-        records = filter(None, (books.slabs[id_].record for id_ in slabs))
-        line = Family(books.slabs).load_ancestors(r.id for r in records if r.state == "in_stock")
+        unit = UnitOfWork(Transaction(self.redis), self._cards)
+        unit.slabs.load(slabs)
+        records = filter(None, (unit.slabs[id_].record for id_ in slabs))
+        line = Lineage(unit.slabs).load_ancestors(r.id for r in records if r.state == "in_stock")
         return [
             fact
             for id_ in line
-            for fact in books.slabs[id_].facts
+            for fact in unit.slabs[id_].facts
             if isinstance(fact.message, Measurement)
             and not fact.retracted
             and (fact.score is None or fact.score.model != model)
@@ -99,28 +95,28 @@ class Ledger:
     def refresh(self, slabs: Sequence[str], scores: Mapping[str, Mapping[bytes, Score]]) -> None:
         """Works stale slabs out again, with new scores by slab and digest."""
 
-        def rescore(books: Books) -> None:
-            books.slabs.load([*slabs, *scores])
+        def rescore(unit: UnitOfWork) -> None:
+            unit.slabs.load([*slabs, *scores])
             for id_ in slabs:
-                books.transaction.write("ZREM", keys.STALE, id_)
-                books.slabs.edit(id_)
+                unit.transaction.write("ZREM", keys.STALE, id_)
+                unit.slabs.edit(id_)
             for id_, by_digest in scores.items():
-                for fact in books.slabs.edit(id_).facts:
+                for fact in unit.slabs.edit(id_).facts:
                     if fact.digest in by_digest:
-                        books.replaced[fact.digest] = fact.score
+                        unit.replaced[fact.digest] = fact.score
                         fact.score = by_digest[fact.digest]
 
         self._change(rescore)
 
-    def _change(self, edit: Callable[[Books], None], guesses: Guesses | None = None) -> None:
+    def _change(self, edit: Callable[[UnitOfWork], None]) -> None:
         def work(transaction: Transaction) -> None:
-            books = Books(transaction, self._cards)
-            edit(books)
-            settle(books)
+            unit = UnitOfWork(transaction, self._cards)
+            edit(unit)
+            propagate(unit)
 
-        transact(self.redis, work, guesses)
+        transact(self.redis, work)
 
 
-def _note_place(books: Books, piece: str, place: Place | None) -> None:
-    if place is not None and piece not in books.slabs[place.slab].placed:
-        books.slabs.edit(place.slab).placed.append(piece)
+def _note_place(unit: UnitOfWork, piece: str, place: Place | None) -> None:
+    if place is not None and piece not in unit.slabs[place.slab].placed:
+        unit.slabs.edit(place.slab).placed.append(piece)

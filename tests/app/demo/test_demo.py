@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from slabtrace import Client
-from slabtrace.plant import Plant
-from slabtrace_app.servers.folder import initialise
+from slabtrace.config.plant import Plant
 from slabtrace_app.servers.running import ANY_PORTS
+from slabtrace_app.servers.setup.folder import initialise
 from tests.support.demo import demo_model
 from tests.support.plant import SLABTRACE, bare_servers, children, slabtrace
 from tests.support.waiting import wait_for

@@ -5,12 +5,12 @@ import pytest
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace.records import Record
 from slabtrace_app.demo import folder, model
-from slabtrace_app.demo.tally import Codes, Outcomes, Parents, Tally
-from slabtrace_app.servers.folder import initialise
+from slabtrace_app.demo.scoring import CodeCounts, DemoScore, Outcomes, Parents
 from slabtrace_app.servers.running import ANY_PORTS
+from slabtrace_app.servers.setup.folder import initialise
 from slabtrace_edge.simulator.script import Plan, Script
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models import training
+from slabtrace_models.training import fit
 
 
 def test_a_folder_used_again_keeps_its_settings_and_counts_its_runs(tmp_path):
@@ -58,10 +58,10 @@ def test_the_model_is_cached_and_a_damaged_one_is_not_used(small_model):
 def test_without_the_backbone_it_says_so_and_trains_a_weaker_model(
     small_model, monkeypatch, caplog
 ):
-    def train(lessons, method="auto", progress=None):
+    def train(training_sets, method="auto", progress=None):
         if method == "auto":
             raise Unavailable("cannot download the backbone")
-        return training.train(lessons, method, progress)
+        return fit.train(training_sets, method, progress)
 
     monkeypatch.setattr(model, "train", train)
     assert model.train_model(lambda *_: None).card.frames.method == model.NEEDS_NO_DOWNLOAD
@@ -82,12 +82,12 @@ def test_the_tally_counts_each_way_of_being_wrong():
         {"status": "uncertain"},
     ]
     records = {p.id: Record(id=p.id, **fate) for p, fate in zip(slab.pieces, fates, strict=True)}
-    total = Tally()
+    total = DemoScore()
     total.add(slab, records | {slab.id: Record(id=slab.id, status="unverified")})
-    assert total == Tally(
+    assert total == DemoScore(
         slabs=1,
         pieces=Outcomes(count=6, right=2, wrong=1, held=1, unnamed=2),
         in_place=1,
         unmarked=Parents(count=6, right=3, wrong=1),
-        wrong_codes=Codes(count=1, flagged=0),
+        wrong_codes=CodeCounts(count=1, flagged=0),
     )

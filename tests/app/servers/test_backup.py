@@ -4,15 +4,15 @@ import threading
 
 import pytest
 
-from slabtrace.connection import connect
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace.messages import Cut, Label, Move, stamp
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
+from slabtrace.storage.connection import connect
+from slabtrace.storage.file_store import FileStore
 from slabtrace_app.servers.backup import back_up
-from slabtrace_app.servers.logins import is_accepted
 from slabtrace_app.servers.restore import restore_plant
-from slabtrace_app.servers.stations import add_station
+from slabtrace_app.servers.setup.logins import is_accepted
+from slabtrace_app.servers.setup.stations import add_station
 from slabtrace_edge.agent import Agent
 from tests.support.plant import bare_servers, slabtrace
 from tests.support.waiting import wait_for

@@ -13,17 +13,18 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from redis import AuthenticationError, Redis
 
-from slabtrace.connection import connect
+from slabtrace.config.plant import Plant
+from slabtrace.config.settings import Settings
 from slabtrace.errors import BadInput, SlabtraceError, Unavailable
-from slabtrace.plant import Plant
-from slabtrace.settings import Settings
-from slabtrace_app.servers import certificates, mosquitto, redis_server
-from slabtrace_app.servers.existing import broker_from_url
-from slabtrace_app.servers.folder import addresses, initialise
-from slabtrace_app.servers.logins import is_accepted
+from slabtrace.storage.connection import connect
+from slabtrace_app.servers import mosquitto, redis_server
 from slabtrace_app.servers.running import ANY_PORTS
-from slabtrace_app.servers.state import read_state
-from slabtrace_app.servers.stations import add_station
+from slabtrace_app.servers.setup import certificates
+from slabtrace_app.servers.setup.existing import broker_from_url
+from slabtrace_app.servers.setup.folder import addresses, initialise
+from slabtrace_app.servers.setup.logins import is_accepted
+from slabtrace_app.servers.setup.state import read_state
+from slabtrace_app.servers.setup.stations import add_station
 from slabtrace_edge.settings import read_station
 from tests.support.plant import SLABTRACE, bare_servers, children, slabtrace
 from tests.support.waiting import wait_for

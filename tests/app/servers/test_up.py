@@ -7,18 +7,18 @@ import socket
 import psutil
 import pytest
 
-from slabtrace.connection import connect
-from slabtrace.plant import Plant
-from slabtrace.settings import Broker
-from slabtrace.store import FileStore
+from slabtrace.config.plant import Plant
+from slabtrace.config.settings import Broker
+from slabtrace.storage.connection import connect
+from slabtrace.storage.file_store import FileStore
 from slabtrace_app.servers.given_model import read_model
-from slabtrace_app.servers.logins import is_accepted
 from slabtrace_app.servers.running import ANY_PORTS, run_plant
-from slabtrace_app.servers.state import read_state
+from slabtrace_app.servers.setup.logins import is_accepted
+from slabtrace_app.servers.setup.state import read_state
 from slabtrace_edge.simulator.examples import examples
-from slabtrace_models import modelfile
-from slabtrace_models.training import train
-from slabtrace_stream.activation import activate, live_version
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
+from slabtrace_stream.pipeline.model_registry import activate, live_version
 from tests.support.plant import children, slabtrace
 from tests.support.waiting import wait_for
 

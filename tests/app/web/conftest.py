@@ -12,24 +12,24 @@ from tests.support.waiting import wait_for
 
 
 @pytest.fixture(scope="session")
-def _site(tmp_path_factory):
-    with bare_servers(tmp_path_factory.mktemp("web")) as plant, serving(plant) as site:
-        yield site
+def _app_state(tmp_path_factory):
+    with bare_servers(tmp_path_factory.mktemp("web")) as plant, serving(plant) as app_state:
+        yield app_state
 
 
 @pytest.fixture
-def site(_site):
-    _site.client.redis.flushall()
-    _site.backlog.doubts()
-    _site.disputes.refresh()
-    _site.plant.stages_file.unlink(missing_ok=True)
-    return _site
+def app_state(_app_state):
+    _app_state.client.redis.flushall()
+    _app_state.backlog.doubts()
+    _app_state.mismatches.refresh()
+    _app_state.plant.stages_file.unlink(missing_ok=True)
+    return _app_state
 
 
 @pytest.fixture(scope="session")
-def lane(_site):
+def lane(_app_state):
     """Takes in the messages that the dashboard sends for people."""
-    plant = _site.plant
+    plant = _app_state.plant
     process = subprocess.Popen([*SLABTRACE, "--plant", plant.folder, "lane", "readings"])
     try:
         with Client.for_plant(plant.folder) as client:
@@ -46,9 +46,9 @@ def lane(_site):
 
 
 @pytest.fixture
-def empty_line(site):
+def empty_line(app_state):
     """With no model."""
-    return Line(site.servers.redis_url, site.plant.folder, site.plant.stages)
+    return Line(app_state.servers.redis_url, app_state.plant.folder, app_state.plant.stages)
 
 
 @pytest.fixture
@@ -59,18 +59,18 @@ def line(empty_line):
 
 
 @pytest.fixture
-def stranger(site):
-    with visitor(site) as client:
+def stranger(app_state):
+    with visitor(app_state) as client:
         yield client
 
 
 @pytest.fixture
-def viewer(site):
-    with visitor(site, "viewer") as client:
+def viewer(app_state):
+    with visitor(app_state, "viewer") as client:
         yield client
 
 
 @pytest.fixture
-def operator(site):
-    with visitor(site, "operator", "Night shift") as client:
+def operator(app_state):
+    with visitor(app_state, "operator", "Night shift") as client:
         yield client

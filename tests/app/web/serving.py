@@ -6,11 +6,11 @@ from functools import cache
 
 import httpx
 
-from slabtrace_app.web.roles import Role
+from slabtrace_app.web.auth.roles import Role
 from slabtrace_app.web.server import Dashboard
-from slabtrace_models import modelfile
-from slabtrace_models.samples import Curve, Example
-from slabtrace_models.training import train
+from slabtrace_models.data.samples import Curve, Example
+from slabtrace_models.inference import modelfile
+from slabtrace_models.training.fit import train
 from tests.support.line import GRID, reflectance
 from tests.support.waiting import wait_for
 
@@ -39,16 +39,16 @@ def serving(plant):
     thread.start()
     try:
         wait_for(lambda: dashboard.started or not thread.is_alive(), "the dashboard")
-        yield dashboard.site
+        yield dashboard.app_state
     finally:
         dashboard.should_exit = True
         thread.join()
 
 
-def visitor(site, role=None, name=None):
+def visitor(app_state, role=None, name=None):
     """An HTTP client with a new token, or with none."""
-    token = role and site.accounts.add_token(name or role, Role(role))
+    token = role and app_state.accounts.add_token(name or role, Role(role))
     headers = {"authorization": f"Bearer {token}"} if token else {}
     return httpx.Client(
-        base_url=site.servers.http_url, headers=headers, timeout=90, trust_env=False
+        base_url=app_state.servers.http_url, headers=headers, timeout=90, trust_env=False
     )

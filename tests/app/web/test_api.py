@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 from slabtrace.messages import KINDS
-from slabtrace_app.web import office, signin
+from slabtrace_app.web.auth import signin
+from slabtrace_app.web.services import decision_publisher
 from tests.app.web.serving import ODD_TEXTS, other_model, serving, visitor
 from tests.support.line import GRID, message, reading, reflectance
 from tests.support.mqtt import Peer
@@ -125,18 +126,18 @@ def test_a_variety_filter_ignores_case_and_spacing(empty_line, viewer):
     assert [slab["id"] for slab in found["slabs"]] == ["S"]
 
 
-def test_a_stored_photo_comes_as_a_jpeg_of_the_size_asked_for(site, viewer):
+def test_a_stored_photo_comes_as_a_jpeg_of_the_size_asked_for(app_state, viewer):
     tiff = io.BytesIO()
     Image.new("RGB", (900, 600), "#b08070").save(tiff, "TIFF")
-    name = site.store.put(tiff.getvalue())
+    name = app_state.store.put(tiff.getvalue())
     for side, size in (300, (300, 200)), (1600, (900, 600)):
         image = Image.open(io.BytesIO(viewer.get(f"/api/v1/photos/{name}?side={side}").content))
         assert (image.format, image.size) == ("JPEG", size)
         assert image.getpixel((5, 5)) == pytest.approx((0xB0, 0x80, 0x70), abs=2)
 
 
-def test_the_photo_route_gives_out_no_other_stored_file(site, viewer):
-    name = site.store.put(b"<script>a rejected payload</script>")
+def test_the_photo_route_gives_out_no_other_stored_file(app_state, viewer):
+    name = app_state.store.put(b"<script>a rejected payload</script>")
     answer = viewer.get(f"/api/v1/photos/{name}")
     assert answer.status_code == 400
     assert "payload" not in answer.text
@@ -162,9 +163,9 @@ def test_a_decision_outranks_a_label_from_a_clock_that_is_ahead(line, lane, oper
 
 
 def test_a_decision_waits_on_disk_while_the_plant_does_not_answer(bare_plant, monkeypatch):
-    monkeypatch.setattr(office, "ACK_WITHIN_S", 0.3)
-    monkeypatch.setattr(office, "RETRY_S", 0.1)
-    with serving(bare_plant) as site, visitor(site, "operator") as operator:
+    monkeypatch.setattr(decision_publisher, "ACK_WITHIN_S", 0.3)
+    monkeypatch.setattr(decision_publisher, "RETRY_S", 0.1)
+    with serving(bare_plant) as app_state, visitor(app_state, "operator") as operator:
         answer = operator.post("/api/v1/retractions", json={"station": "saw", "messages": ["1"]})
     assert (answer.status_code, answer.json()["stored"]) == (202, False)
 
@@ -196,10 +197,10 @@ def test_a_viewer_may_not_write(viewer, route):
     "headers",
     [{}, {"origin": "null"}, {"origin": "http://127.0.0.1:1"}, {"sec-fetch-site": "same-site"}],
 )
-def test_a_session_writes_only_from_its_own_pages(site, stranger, headers):
-    stranger.get(signin.link(site.plant))
+def test_a_session_writes_only_from_its_own_pages(app_state, stranger, headers):
+    stranger.get(signin.link(app_state.plant))
     assert stranger.post("/api/v1/models/retraining", headers=headers).status_code == 403
-    own = {"origin": site.servers.http_url}
+    own = {"origin": app_state.servers.http_url}
     assert stranger.post("/api/v1/models/retraining", headers=own).status_code == 200
 
 

@@ -11,10 +11,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from slabtrace_app.web import codes, signin
+from slabtrace_app.web.auth import signin
 from slabtrace_app.web.rendering import url
-from slabtrace_edge.scans import Scans
-from slabtrace_stream.intake import Delivery
+from slabtrace_app.web.views import qr_codes
+from slabtrace_edge.operator.scans import ScanInterpreter
+from slabtrace_stream.ingest.validation import Delivery
 from tests.app.web.serving import ODD_TEXTS
 from tests.support import stones
 from tests.support.line import START, message, reading
@@ -37,9 +38,9 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, site):
+def page(browser, app_state):
     """Signed in as an operator. A script's error, or a request to another host, fails the test."""
-    context = browser.new_context(base_url=site.servers.http_url)
+    context = browser.new_context(base_url=app_state.servers.http_url)
     context.set_default_timeout(PATIENCE_MS)
     page, faults = context.new_page(), []
     page.on("pageerror", lambda error: faults.append(error))
@@ -47,7 +48,7 @@ def page(browser, site):
     page.on(
         "request", lambda r: r.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(r)
     )
-    page.goto(signin.link(site.plant))
+    page.goto(signin.link(app_state.plant))
     yield page
     context.close()
     assert not faults
@@ -213,9 +214,9 @@ def test_odd_texts_stay_text_on_pages_and_labels(line, page):
         "all => all.map(qr => qr.getBoundingClientRect())"
     ):
         crop = sheet[int(box["top"]) : int(box["bottom"]), int(box["left"]) : int(box["right"])]
-        scans.append(codes.scan_of(cv2.imencode(".png", crop)[1].tobytes()))
-    assert codes.meaning(scans[0]) == ("crate", ODD_TEXTS[2])
-    assert [Scans("saw").read(scan, 0).measure for scan in scans[1:]] == ODD_TEXTS
+        scans.append(qr_codes.scan_of(cv2.imencode(".png", crop)[1].tobytes()))
+    assert qr_codes.meaning(scans[0]) == ("crate", ODD_TEXTS[2])
+    assert [ScanInterpreter("saw").read(scan, 0).measure for scan in scans[1:]] == ODD_TEXTS
 
 
 def test_a_scanner_that_types_opens_the_page(empty_line, page):
@@ -226,7 +227,7 @@ def test_a_scanner_that_types_opens_the_page(empty_line, page):
         expect(page.locator("h1")).to_have_text(heading)
 
 
-def test_a_page_on_another_port_cannot_decide(line, lane, site, page):
+def test_a_page_on_another_port_cannot_decide(line, lane, app_state, page):
     mismatch(line, "S-1")
 
     class OtherSite(BaseHTTPRequestHandler):
@@ -240,7 +241,7 @@ def test_a_page_on_another_port_cannot_decide(line, lane, site, page):
         server.shutdown()
     options = {"method": "POST", "mode": "no-cors", "credentials": "include"}
     options["body"] = json.dumps({"slab": "S-1", "variety": "Grey"})
-    target = f"{site.servers.http_url}/api/v1/decisions"
+    target = f"{app_state.servers.http_url}/api/v1/decisions"
     page.evaluate(
         "([url, options]) => fetch(url, options).catch(() => {}).then(() => {})", [target, options]
     )

@@ -4,9 +4,9 @@ from itertools import islice
 
 import pytest
 
-from slabtrace.settings import Retention
+from slabtrace.config.settings import Retention
 from slabtrace_app.web.api import events
-from slabtrace_stream.retention import trim_streams
+from slabtrace_stream.retention.streams import trim_streams
 from tests.support.line import message
 from tests.support.waiting import wait_for
 
@@ -52,15 +52,15 @@ def test_a_subscriber_that_drops_and_returns_misses_nothing(empty_line, viewer):
 
 
 def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(
-    site, empty_line, viewer, monkeypatch
+    app_state, empty_line, viewer, monkeypatch
 ):
     reads = []
     read = events._next_batch
     monkeypatch.setattr(events, "_next_batch", lambda *given: reads.append(1) or read(*given))
     label(empty_line, "first")
-    ((_, entry),) = site.client.redis.xrange("slabtrace:events")
+    ((_, entry),) = app_state.client.redis.xrange("slabtrace:events")
     big = {"data": entry[b"data"].replace(b'"first"', b'"%s"' % (b"x" * 5000))}
-    with site.client.redis.pipeline() as pipe:  # 20 MB: more than the sockets between can hold
+    with app_state.client.redis.pipeline() as pipe:  # 20 MB: more than the sockets between can hold
         for _ in range(2000):
             pipe.xadd("slabtrace:events", big)
         pipe.execute()
@@ -68,7 +68,7 @@ def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(
     with socket.socket() as stalled:
         stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65536)
         stalled.settimeout(90)
-        stalled.connect((site.url.hostname, site.url.port))
+        stalled.connect((app_state.url.hostname, app_state.url.port))
         token = viewer.headers["authorization"]
         stalled.sendall(f"GET {EVENTS}?after=0 HTTP/1.0\r\nAuthorization: {token}\r\n\r\n".encode())
         wait_for(lambda: len(reads) > 1, "the server to fill the socket")
@@ -83,12 +83,13 @@ def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(
             assert [b'"last"' in text for text in islice(data, 2002)] == [False] * 2001 + [True]
 
 
-def test_a_subscriber_from_before_retention_is_told(site, empty_line, viewer):
+def test_a_subscriber_from_before_retention_is_told(app_state, empty_line, viewer):
     label(empty_line, "A", "B")
     first = empty_line.events()[0].event_id
     wait_for(
         lambda: (
-            trim_streams(site.client.redis, Retention(events_days=1e-9)) or not empty_line.events()
+            trim_streams(app_state.client.redis, Retention(events_days=1e-9))
+            or not empty_line.events()
         )
     )
 
@@ -103,8 +104,8 @@ def test_a_bad_position_is_refused(viewer, position):
     assert viewer.get(EVENTS, params={"after": position}).status_code == 400
 
 
-def test_revoking_a_token_ends_its_stream(site, viewer, monkeypatch):
+def test_revoking_a_token_ends_its_stream(app_state, viewer, monkeypatch):
     monkeypatch.setattr(events, "HEARTBEAT_S", 0.05)
     with viewer.stream("GET", EVENTS) as response:
-        site.accounts.remove_token("viewer")
+        app_state.accounts.remove_token("viewer")
         assert not any("data" in block for block in blocks(response))

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from slabtrace import floor, indexing
+from slabtrace import floor
 from slabtrace.records import Record
 from slabtrace.stock import Filter, Stock
-from slabtrace_app.web import shades
-from slabtrace_models.colorimetry import delta_e
-from slabtrace_stream.ledger.indexes import Indexes
-from slabtrace_stream.ledger.transaction import Transaction, transact
+from slabtrace.storage import keys
+from slabtrace_app.web.views import shades
+from slabtrace_models.data.colorimetry import delta_e
+from slabtrace_stream.ledger.store.indexes import Indexes
+from slabtrace_stream.ledger.store.transaction import Transaction, transact
 from tests.support.line import message, reading, retraction
 
 slab = st.sampled_from("ABCDE")
@@ -108,7 +109,7 @@ def test_the_indexes_agree_with_the_records(line, script, batch):
         r.stage for r in held if r.stage
     )
     assert {r.id for r in floor.alerts(line.client).slabs} == {r.id for r in records if r.alerts}
-    assert not line.redis.zcard(indexing.REVIEW) or all(
+    assert not line.redis.zcard(keys.REVIEW) or all(
         r.alerts for r in floor.review(line.client).slabs
     )
 
@@ -137,7 +138,7 @@ def test_a_reading_writes_at_most_its_shade():
     assert writes(lab=(51, 0, 0)).count("ZADD") == 1
 
 
-def test_the_nearest_shades_are_those_of_a_full_scan(site):
+def test_the_nearest_shades_are_those_of_a_full_scan(app_state):
     rng = np.random.default_rng(0)
     labs = np.concatenate(
         [rng.normal([50, 0, 0], [25, 15, 15], (300, 3)), rng.normal(8, 1, (300, 3))]
@@ -151,7 +152,7 @@ def test_the_nearest_shades_are_those_of_a_full_scan(site):
         for record in (*records, Record(id="no shade", variety="A")):
             Indexes(transaction).slab(None, record)
 
-    transact(site.client.redis, enter)
+    transact(app_state.client.redis, enter)
     for target, count in zip(records[::50], [1, 10, 700] * 4, strict=True):
         expected = sorted((delta_e(target.lab, r.lab), r.id) for r in records)[:count]
-        assert shades.nearest(site.client, target.lab, ["A", "B"], count) == expected
+        assert shades.nearest(app_state.client, target.lab, ["A", "B"], count) == expected

@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import msgspec
 import segno
 
-from slabtrace import learning
-from slabtrace.learning import DoubtedLabel, Marks, ModelNote, Retraining
+from slabtrace.learning import DoubtedLabel, HoldoutMetrics, ModelOrigin, Retraining
 from slabtrace.messages import Status
-from slabtrace_app.cli import texts
+from slabtrace.storage import keys
+from slabtrace_app.cli import formatting
 from slabtrace_app.web.rendering import error_percent, percent
-from slabtrace_stream import activation
+from slabtrace_stream.pipeline import model_registry
 from tests.app.web.serving import other_model
 from tests.support import stones
 from tests.support.line import message, reading
@@ -73,10 +73,10 @@ def test_a_mismatch_is_drawn_against_the_bands_of_other_slabs(line, viewer):
     assert "Grey: middle 90% of 3 other stones Red: middle 90% of 3 other stones" in shown
 
 
-def test_stations_show_their_health_and_backlog(site, viewer):
-    site.plant.stages_file.write_text('{"saw": "sawing", "gate": "shipping"}')
+def test_stations_show_their_health_and_backlog(app_state, viewer):
+    app_state.plant.stages_file.write_text('{"saw": "sawing", "gate": "shipping"}')
     status = Status(online=False, backlog=1200, backlog_age_s=4000, warnings=["the disk is full"])
-    site.client.redis.hset("slabtrace:stations", "saw", msgspec.json.encode(status))
+    app_state.client.redis.hset("slabtrace:stations", "saw", msgspec.json.encode(status))
 
     shown = words(viewer.get("/"))
 
@@ -89,7 +89,7 @@ def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
     doubt = DoubtedLabel(
         slab="S", variety="Grey", resembles="Red", doubted=1, measurements=1, left_out=True
     )
-    line.redis.hset(learning.LEARNING, "doubts", msgspec.json.encode([doubt]))
+    line.redis.hset(keys.LEARNING, "doubts", msgspec.json.encode([doubt]))
     assert re.search(
         "Review 1 .* Doubted label .* Confirm Grey Correct to Red", words(operator.get("/review"))
     )
@@ -101,14 +101,14 @@ def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
 
 def test_a_trained_model_shows_its_exam(line, viewer):
     now = datetime.now(UTC)
-    marks = Marks(
+    marks = HoldoutMetrics(
         **{"slabs": 40, "blocks": 9, "accuracy": 0.925, "identified": 0.8, "wrong": 0.025},
         varieties=["Grey", "Red"],
         confusion=[[19, 1], [2, 18]],
     )
     exam = Retraining(time=now, reason="it is better", marks=marks)
-    note = ModelNote(added=now, origin="trained", retraining=exam)
-    version = activation.register(line.redis, line.store, other_model(), note)
+    note = ModelOrigin(added=now, origin="trained", retraining=exam)
+    version = model_registry.register(line.redis, line.store, other_model(), note)
 
     shown = words(viewer.get("/models", params={"version": version}))
 
@@ -167,7 +167,7 @@ def test_an_unknown_stone_gets_no_percentages(line, viewer):
     for path in ("/review", "/slab?id=S"):
         assert "The nearest, but no match" in words(viewer.get(path))
         assert 'class="ranking"' not in viewer.get(path).text
-    assert "%" not in texts.record(line["S"])
+    assert "%" not in formatting.record(line["S"])
 
     line.send(message("decide", 1, slab="S", variety="Blue", by="QA"))
 
@@ -193,13 +193,13 @@ def test_one_wrong_code_is_one_alert_and_one_case(line, viewer):
     assert "Its answer also settles P ." in words(review)
 
 
-def test_the_stock_says_how_much_of_a_variety_is_a_mismatch(site, line, viewer):
+def test_the_stock_says_how_much_of_a_variety_is_a_mismatch(app_state, line, viewer):
     line.send(
         *(message("label", 0, slab=slab, variety="Grey") for slab in ("S", "sound")),
         *(reading("S", "Red", 1), message("cut", 2, slab="S", pieces=["P", "Q", "gone"])),
         *(message("move", 3, slab="P", location="Bay"), message("ship", 3, slab="gone")),
     )
-    site.disputes.refresh()
+    app_state.mismatches.refresh()
 
     assert "Grey 3 pieces no size 2 mismatches among them" in words(viewer.get("/stock"))
     assert "1 mismatch among them" in words(viewer.get("/stock?location=Bay"))

@@ -1,7 +1,7 @@
 import pytest
 
-from slabtrace import wire
 from slabtrace.messages import Cut, Frame, Label, Pack
+from slabtrace.mqtt import codec
 from slabtrace_edge.simulator.script import STAGES, Plan, Script
 from slabtrace_edge.simulator.varieties import NAMES, NEWCOMER, catalogue
 
@@ -23,10 +23,10 @@ def test_every_message_survives_the_wire_in_order_of_time(script):
     steps = list(script)
     for _, message, image in steps:
         if image:
-            properties = dict(wire.frame_properties(message))
-            assert wire.decode("frame", image, properties) == message
+            properties = dict(codec.frame_properties(message))
+            assert codec.decode("frame", image, properties) == message
         else:
-            assert wire.decode(message.kind, wire.encode(message)) == message
+            assert codec.decode(message.kind, codec.encode(message)) == message
     times = [step.message.time for step in steps]
     assert times == sorted(set(times))
     assert len({step.message.id for step in steps}) == len(steps)

@@ -11,8 +11,8 @@ from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.surface import FINISHES
 from slabtrace_edge.simulator.varieties import LOOK_ALIKES, NAMES, NEWCOMER, RECIPES, catalogue
-from slabtrace_models.colorimetry import delta_e, lab
-from slabtrace_models.images import blank_reason, decode_image
+from slabtrace_models.data.colorimetry import delta_e, lab
+from slabtrace_models.data.images import blank_reason, decode_image
 
 
 def grey(shot):

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slabtrace.errors import BadInput
+from slabtrace_models.data.samples import Curve, Example
 from slabtrace_models.evaluation.protocols import as_in_paper, by_specimen, on_test_data
-from slabtrace_models.samples import Curve, Example
 
 
 def examples(pairs):

@@ -2,9 +2,9 @@ import pytest
 from scipy.stats import binomtest
 
 from slabtrace.verdicts import Rank, Verdict
+from slabtrace_models.data.samples import Curve, Example
 from slabtrace_models.evaluation import scores
 from slabtrace_models.evaluation.scores import Trial
-from slabtrace_models.samples import Curve, Example
 
 
 def trial(truth, ranking, status="uncertain", specimen=None, confidence=0.5):

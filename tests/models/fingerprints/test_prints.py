@@ -7,32 +7,32 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 from slabtrace.errors import BadInput
-from slabtrace_models.fingerprints.prints import Face, Print, unpack_marks
+from slabtrace_models.fingerprints.descriptors import Descriptors, GreyPhoto, unpack_marks
 from tests.support.stones import stone
 
-FACE = Face(stone(0, (120, 160)))
+FACE = GreyPhoto(stone(0, (120, 160)))
 STORED = FACE.print.dumps()
 
 
 def test_a_stored_print_keeps_each_spots_bits_place_and_pose():
-    again = Print.loads(STORED)
+    again = Descriptors.loads(STORED)
     places, poses = unpack_marks(again.marks)
     assert len(places) > 50
     assert np.array_equal(again.codes(), FACE.print.codes())
-    assert abs(places - FACE.spots.places).max() < 0.71
-    assert abs(poses / FACE.spots.poses - 1).max() < 0.02
+    assert abs(places - FACE.keypoints.places).max() < 0.71
+    assert abs(poses / FACE.keypoints.poses - 1).max() < 0.02
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(0, len(STORED) - 1))
 def test_a_print_cut_short_is_refused(length):
     with pytest.raises(BadInput, match="fingerprint"):
-        Print.loads(STORED[:length])
+        Descriptors.loads(STORED[:length])
 
 
 def test_a_print_of_another_format_is_refused():
     with pytest.raises(BadInput, match="format 9"):
-        Print.loads(STORED[:6] + b"\x09" + STORED[7:])
+        Descriptors.loads(STORED[:6] + b"\x09" + STORED[7:])
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -41,4 +41,4 @@ def test_a_jpeg_is_turned_upright(orientation):
     exif[ExifTags.Base.Orientation] = orientation
     Image.fromarray(FACE.grey).save(file := io.BytesIO(), "JPEG", exif=exif)
     upright = np.asarray(ImageOps.exif_transpose(Image.open(file)), int)
-    assert abs(Face.decode(file.getvalue()).grey - upright).max() <= 2
+    assert abs(GreyPhoto.decode(file.getvalue()).grey - upright).max() <= 2

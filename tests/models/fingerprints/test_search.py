@@ -5,9 +5,9 @@ import pytest
 from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
+from slabtrace_models.fingerprints.descriptors import GreyPhoto
 from slabtrace_models.fingerprints.gallery import Gallery
 from slabtrace_models.fingerprints.parents import locate
-from slabtrace_models.fingerprints.prints import Face
 from tests.support.stones import (
     cut,
     on_belt,
@@ -30,8 +30,10 @@ def gallery_of(faces):
 
 
 def find(piece, /, **slabs):
-    faces = {name: Face.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())}
-    return locate(gallery_of(faces), Face.decode(shoot(piece, 99)), lambda name: [name])
+    faces = {
+        name: GreyPhoto.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())
+    }
+    return locate(gallery_of(faces), GreyPhoto.decode(shoot(piece, 99)), lambda name: [name])
 
 
 def assert_at(place, slab, centre, within=1.5):
@@ -161,9 +163,9 @@ def test_a_small_faint_piece_is_found_under_a_glare():
 @pytest.mark.parametrize("variety", NAMES[::4])
 def test_a_simulated_slabs_pieces_are_found_on_it_and_not_on_its_neighbours(variety):
     slabs = {str(position): Block(variety, 1).slab(position) for position in range(3)}
-    gallery = gallery_of({n: Face.decode(instruments.photo(s).jpeg) for n, s in slabs.items()})
+    gallery = gallery_of({n: GreyPhoto.decode(instruments.photo(s).jpeg) for n, s in slabs.items()})
     for wet, tile in enumerate(slabs["1"].pieces()[:2]):
-        piece = Face.decode(instruments.photo(tile, wet=wet).jpeg)
+        piece = GreyPhoto.decode(instruments.photo(tile, wet=wet).jpeg)
         assert_at(locate(gallery, piece, lambda name: [name]), "1", tile.centre_mm)
         assert locate(gallery, piece, lambda name: {name} - {"1"}) is None
 

@@ -6,10 +6,10 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from slabtrace_models.spectra.auto import KernelCommittee, choose_committee
+from slabtrace_models.spectra.kernel_models import RECIPES, closeness, onto_sphere
 from slabtrace_models.spectra.kernels import Kernel
-from slabtrace_models.spectra.machines import MAX_CENTRES
 from slabtrace_models.spectra.paper import FunctionalLinearRegression, FunctionalSVM, embedding
-from slabtrace_models.spectra.recipes import RECIPES, closeness, onto_sphere
+from slabtrace_models.spectra.predictors import MAX_CENTRES
 from slabtrace_models.spectra.smoothing import BasisSmoother
 from slabtrace_models.spectra.views import view_features
 from tests.support import quarry

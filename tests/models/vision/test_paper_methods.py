@@ -3,10 +3,10 @@
 import pytest
 
 from slabtrace.errors import BadInput
-from slabtrace_models import modelfile
-from slabtrace_models.datasets import load_dataset
-from slabtrace_models.identification import verdict_on
-from slabtrace_models.training import train
+from slabtrace_models.inference import modelfile
+from slabtrace_models.inference.identification import verdict_on
+from slabtrace_models.readers.datasets import load_dataset
+from slabtrace_models.training.fit import train
 from slabtrace_models.vision.gems.classifiers import CLASSIFIERS
 from slabtrace_models.vision.methods import image_method
 from tests.support.paper_photos import write_photos

@@ -13,9 +13,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from slabtrace.errors import BadInput
-from slabtrace_stream.fingerprints import archive, chores, journal
+from slabtrace.storage import keys
+from slabtrace_stream.fingerprints import journal, plant_index, tasks
 from slabtrace_stream.fingerprints.finder import Finder
-from slabtrace_stream.intake import Delivery
+from slabtrace_stream.ingest.validation import Delivery
 from tests.support.line import START, Line, message, retraction
 from tests.support.stones import cut, shoot, stone
 
@@ -39,7 +40,7 @@ def name_of(delivery):
 
 def process(line, *deliveries):
     """With no catching up."""
-    line.pipeline.process(line.intake.admit(deliveries).facts)
+    line.pipeline.process(line.validator.admit(deliveries).facts)
 
 
 @pytest.fixture
@@ -61,7 +62,7 @@ def test_an_unlabelled_piece_gets_its_parent_place_and_variety_before_its_ack(li
     assert (piece.parent, piece.variety, piece.source) == ("S", "Red", "inherited")
     assert (piece.place.image, line["S"].pieces) == (name_of(scan), ["U"])
     assert piece.place.centre == pytest.approx(CENTRE, abs=1.5)
-    assert not line.redis.exists(chores.CHORES)
+    assert not line.redis.exists(keys.SEARCH_TASKS)
 
 
 def test_a_piece_waits_for_its_parents_photo_and_takes_no_neighbour_meanwhile(line, another):
@@ -74,8 +75,10 @@ def test_a_piece_waits_for_its_parents_photo_and_takes_no_neighbour_meanwhile(li
 def test_a_late_photo_costs_no_search_for_the_pieces_that_it_does_not_show(line, monkeypatch):
     line.send(*(frame(f"lost{n}", stone(10 + n, (130, 130)), 1, True) for n in range(12)))
     line.send(frame("U", PIECE, 1, True))
-    sought, locate = [], archive.locate
-    monkeypatch.setattr(archive, "locate", lambda *args: sought.append(args[-1]) or locate(*args))
+    sought, locate = [], plant_index.locate
+    monkeypatch.setattr(
+        plant_index, "locate", lambda *args: sought.append(args[-1]) or locate(*args)
+    )
     line.send(frame("S", SLAB, 0))
     assert sought == ["U"]
 
@@ -177,7 +180,7 @@ def test_racing_workers_give_the_records_that_one_would(line, another):
 
 def test_a_slow_worker_does_not_overwrite_a_fresher_place(line, another, monkeypatch):
     line.send(frame("S", SLAB, 0))
-    locate = archive.locate
+    locate = plant_index.locate
 
     def overtaken(*arguments):
         place = locate(*arguments)
@@ -185,7 +188,7 @@ def test_a_slow_worker_does_not_overwrite_a_fresher_place(line, another, monkeyp
         another().send(frame("half", HALF, 1))
         return place
 
-    monkeypatch.setattr(archive, "locate", overtaken)
+    monkeypatch.setattr(plant_index, "locate", overtaken)
     line.send(frame("U", PIECE, 2, True))
     assert line["U"].parent == "half"
 
@@ -197,7 +200,7 @@ from tests.support.line import Line, message, reading
 line = Line(sys.argv[1], pathlib.Path(sys.argv[2]))
 line.pipeline.warm_up()
 batch = [message("cut", 0, slab="B", pieces=["S"]), reading("S", "Red", 1)]
-line.pipeline.process(line.intake.admit(batch).facts)
+line.pipeline.process(line.validator.admit(batch).facts)
 print("faiss" in sys.modules, line["S"].readings)
 """
 
@@ -213,7 +216,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(journal, "append"), (chores, "raise_all"), (archive, "locate")]
+    ("module", "step"), [(journal, "append"), (tasks, "enqueue"), (plant_index, "locate")]
 )
 def test_a_frame_sent_again_after_a_crash_is_finished(line, another, monkeypatch, module, step):
     def die(*_):
@@ -231,7 +234,7 @@ def test_a_frame_sent_again_after_a_crash_is_finished(line, another, monkeypatch
 def test_frames_are_taken_while_a_restarted_worker_loads_the_index(line, another, monkeypatch):
     line.send(*(frame(f"other{n}", stone(10 + n, (130, 130)), 0) for n in range(8)))
     line.send(frame("S", SLAB, 0))
-    monkeypatch.setattr(archive, "_AT_ONCE", 2)
+    monkeypatch.setattr(plant_index, "_AT_ONCE", 2)
     restarted = another()
     process(restarted, frame("U", PIECE, 1, True))
     assert (line["U"].frames, line["U"].parent) == (1, None)
@@ -243,7 +246,7 @@ def test_a_repeat_is_enrolled_once(line):
     scan = frame("S", SLAB, 0)
     line.send(scan)
     line.send(scan)
-    assert line.redis.xlen(journal.JOURNAL) == 1
+    assert line.redis.xlen(keys.ENROLMENTS) == 1
 
 
 def test_a_forgotten_photo_gains_no_piece_and_loses_none(line, another):

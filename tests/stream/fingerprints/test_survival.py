@@ -1,9 +1,9 @@
 """The index through a kill -9 and a backup, in a whole plant."""
 
 from slabtrace import Client
+from slabtrace.config.plant import Plant
 from slabtrace.messages import Frame, stamp
-from slabtrace.plant import Plant
-from slabtrace.store import FileStore
+from slabtrace.storage.file_store import FileStore
 from slabtrace_app.servers.backup import back_up
 from slabtrace_app.servers.restore import restore_plant
 from slabtrace_edge.agent import Agent

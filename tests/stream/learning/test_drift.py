@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from slabtrace.records import Drift
-from slabtrace_stream.learning.drift import Look, drifting
-from slabtrace_stream.learning.watch import WINDOW_SLABS, DriftWatch
+from slabtrace_stream.learning.drift import Observation, drifting
+from slabtrace_stream.learning.drift_monitor import WINDOW_SLABS, DriftMonitor
 from tests.support.line import message
 from tests.support.teaching import STONES, measured
 
@@ -21,14 +21,14 @@ def work(line, name, gains):
 
 @pytest.mark.parametrize("steady", [["a"], ["a", "b"]])
 def test_station_whose_white_slips_is_named_once_until_it_is_mended(line, steady):
-    watch, gains = DriftWatch(line.redis), dict.fromkeys([*steady, "z"], 1)
+    watch, gains = DriftMonitor(line.redis), dict.fromkeys([*steady, "z"], 1)
     work(line, "calm", gains)
     watch.check()
     assert line.client.drifts() == []
     for name in ("slipped", "still"):
         work(line, name, gains | {"z": 1.1})
         watch.check()
-        DriftWatch(line.redis).check()
+        DriftMonitor(line.redis).check()
         (drift,) = line.client.drifts()
         assert (drift.station, "ΔE" in drift.text) == ("z", True)
     work(line, "mended", gains)
@@ -45,7 +45,7 @@ def test_station_that_disagrees_with_the_codes_is_named(line):
             *measured(f"s{n}", stone, station="a"),
             *measured(f"s{n}", other if n % 2 == 0 else "Stranger", station="z"),
         )
-    DriftWatch(line.redis).check()
+    DriftMonitor(line.redis).check()
     assert "agrees with the code" in {d.station: d.text for d in line.client.drifts()}["z"]
 
 
@@ -57,7 +57,7 @@ def test_stations_that_see_other_stone_raise_no_alert():
             variety = rng.choice(varieties)
             lab = tuple(rng.normal((10 * variety - darker, 0, 0), (3, 1, 1)))
             names = f"{station}{n}", f"{station}{n // 2}", str(variety)
-            yield Look(station, "spectrum", *names, finish, lab, rng.random() < 0.85)
+            yield Observation(station, "spectrum", *names, finish, lab, rng.random() < 0.85)
 
     for _ in range(100):
         seen = [*looks("a", [3, 4, 5], None), *looks("b", [4, 5, 6], None)]

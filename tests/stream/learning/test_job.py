@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from slabtrace.store import FileStore
-from slabtrace_stream import activation
+from slabtrace.storage.file_store import FileStore
 from slabtrace_stream.learning import job, schedule
+from slabtrace_stream.pipeline import model_registry
 from tests.support.line import Line, model_file
 from tests.support.plant import slabtrace
 from tests.support.teaching import coded, lot
@@ -79,7 +79,7 @@ def test_commands_list_the_models_and_roll_back(bare_plant, plant_line):
         return [json.loads(row) for row in done.stdout.splitlines()]
 
     store = FileStore(bare_plant.store_url())
-    given = activation.activate(plant_line.redis, store, model_file())
+    given = model_registry.activate(plant_line.redis, store, model_file())
     plant_line.send(*lot("all", 20, ["Grey", "Red", "Green", "Stranger"]))
     (outcome,) = run("retrain")
     assert (outcome["promoted"], outcome["running"]) == (True, given)

@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 import pytest
 
-from slabtrace import groups
+from slabtrace.config.settings import Retention
 from slabtrace.errors import BadInput, EventsExpired
-from slabtrace.settings import Retention
+from slabtrace.storage import consumer_group
 from slabtrace_app.training_data import export_labelled
-from slabtrace_models.datasets import load_dataset
-from slabtrace_models.samples import Picture
-from slabtrace_stream.intake import Delivery
-from slabtrace_stream.learning.shelves import read_shelves
-from slabtrace_stream.retention import trim_streams
+from slabtrace_models.data.samples import Picture
+from slabtrace_models.readers.datasets import load_dataset
+from slabtrace_stream.ingest.validation import Delivery
+from slabtrace_stream.learning.label_index import read_classes
+from slabtrace_stream.retention.streams import trim_streams
 from tests.support.line import START, message, reading, retraction
 from tests.support.teaching import block, coded, lot
 
@@ -39,7 +39,10 @@ def test_stream_has_labels_and_corrections_and_never_a_guess(line):
 
 def test_shelves_follow_corrections_and_retractions(empty_line):
     def sizes():
-        return {shelf.variety: shelf.slabs for shelf in read_shelves(empty_line.redis)}
+        return {
+            labelled_class.variety: labelled_class.slabs
+            for labelled_class in read_classes(empty_line.redis)
+        }
 
     _, one, other = deliveries = coded("A", "Red", "a:b")
     empty_line.send(*deliveries)
@@ -64,7 +67,7 @@ def test_readers_share_the_entries_and_take_over_from_a_dead_one(empty_line, mon
     everything, dead = slabs(read(empty_line)), read(empty_line, group="job", reader="1")
     next(dead)
     assert slabs(read(empty_line, group="job", reader="2")) == everything[100:]
-    monkeypatch.setattr(groups, "ABANDONED_S", 0)
+    monkeypatch.setattr(consumer_group, "ABANDONED_S", 0)
     assert slabs(read(empty_line, group="job", reader="2")) == everything[:100]
 
 

@@ -5,16 +5,16 @@ from threading import Event
 
 import pytest
 
-from slabtrace import keys
+from slabtrace.config.settings import Retention
 from slabtrace.errors import NotFound, SlabtraceError
-from slabtrace.settings import Retention
-from slabtrace_stream import activation
-from slabtrace_stream.learning import archive, sample
+from slabtrace.storage import keys
+from slabtrace_stream.learning import provenance, sample
+from slabtrace_stream.learning.label_index import learnable, read_classes
 from slabtrace_stream.learning.lease import is_training, sole_trainer
 from slabtrace_stream.learning.retraining import retrain
 from slabtrace_stream.learning.schedule import due_now
-from slabtrace_stream.learning.shelves import learnable, read_shelves
-from slabtrace_stream.retention import trim_streams
+from slabtrace_stream.pipeline import model_registry
+from slabtrace_stream.retention.streams import trim_streams
 from tests.support.line import GRID, message, model_file, reading, reflectance
 from tests.support.teaching import STONES, block, coded, lot, shuffled_lot
 
@@ -60,7 +60,7 @@ def test_readings_that_state_no_finish_are_learnt_in_their_slabs(empty_line):
     line.send(*lot("first", 8))
     slabs = list(line.client.records())
     line.send(*(message("label", 5, slab=s.id, variety=s.variety, finish="flamed") for s in slabs))
-    card = activation.load(line.redis, line.store, retrained(line).candidate).card
+    card = model_registry.load(line.redis, line.store, retrained(line).candidate).card
     assert {each.finish for each in card.spectra.conditions} == {None, "flamed"}
     assert {each.finish for each in line.client.examples()} == {"flamed"}
     line.send(reading(slabs[0].id, "Green", 6))
@@ -109,13 +109,13 @@ def test_new_variety_is_learnt_from_five_slabs_of_one_block(taught):
 
 
 def test_exam_has_no_slab_that_either_model_was_trained_on(taught):
-    def pedigree():
-        return archive.load_running(taught.redis, taught.store, live(taught)).pedigree
+    def champion_provenance():
+        return provenance.load_champion(taught.redis, taught.store, live(taught)).provenance
 
-    first = pedigree()
+    first = champion_provenance()
     taught.send(*lot("second", 10), *lot("new", 5, ["Stranger"]))
     outcome = retrained(taught)
-    second = pedigree()
+    second = champion_provenance()
     exam = second.seen.slabs - second.trial_seen.slabs
     assert len(exam) == outcome.marks.slabs == outcome.running_marks.slabs == 19
     assert not exam & first.trial_seen.slabs
@@ -142,7 +142,7 @@ def test_given_model_is_not_displaced_by_one_that_forgets_a_variety(line):
     outcome = retrained(line)
     assert "forget spectra of Green" in outcome.reason
     assert live(line) == given
-    activation.use(line.redis, line.store, outcome.candidate)
+    model_registry.use(line.redis, line.store, outcome.candidate)
     assert live(line) == outcome.candidate
 
 
@@ -165,21 +165,21 @@ def test_variety_whose_labels_were_all_corrected_may_go(taught):
 
 
 def test_rollback_during_a_training_stands(taught):
-    chosen = activation.register(taught.redis, taught.store, model_file())
+    chosen = model_registry.register(taught.redis, taught.store, model_file())
     taught.send(*lot("new", 5, ["Stranger"]))
-    outcome = retrained(taught, lambda *_: activation.use(taught.redis, taught.store, chosen))
+    outcome = retrained(taught, lambda *_: model_registry.use(taught.redis, taught.store, chosen))
     assert "changed while" in outcome.reason
     assert live(taught) == chosen
 
 
 def test_damaged_model_is_refused_and_the_running_one_stays(line, tmp_path):
-    running, other = live(line), activation.register(line.redis, line.store, model_file(1))
+    running, other = live(line), model_registry.register(line.redis, line.store, model_file(1))
     (file,) = Path(tmp_path).rglob(line.redis.hget(keys.MODEL_FILES, other).decode())
     file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(SlabtraceError, match="damaged"):
-        activation.use(line.redis, line.store, other)
+        model_registry.use(line.redis, line.store, other)
     with pytest.raises(NotFound):
-        activation.use(line.redis, line.store, "nonsense")
+        model_registry.use(line.redis, line.store, "nonsense")
     line.send(reading("piece", "Red", 1))
     assert (live(line), line["piece"].model) == (running, running)
 
@@ -189,35 +189,35 @@ def test_live_model_that_no_longer_loads_is_trained_again(taught, tmp_path):
     (file,) = Path(tmp_path).rglob(taught.redis.hget(keys.MODEL_FILES, version).decode())
     file.write_bytes(b"lost")
     assert not due_now(taught.redis)
-    assert activation.LiveModel(taught.redis, taught.store).get(version) is None
+    assert model_registry.LiveModel(taught.redis, taught.store).get(version) is None
     assert due_now(taught.redis)
     retrained(taught)
-    assert activation.LiveModel(taught.redis, taught.store).get(live(taught))
+    assert model_registry.LiveModel(taught.redis, taught.store).get(live(taught))
 
 
 def test_one_reading_on_a_short_grid_does_not_narrow_the_model(empty_line):
     short = {"wavelengths_nm": GRID[:12], "reflectance": reflectance("Red", 1)[:12]}
     empty_line.send(*lot("first", 8), reading("first-Red-0", "Red", 3, **short))
-    model = activation.load(empty_line.redis, empty_line.store, retrained(empty_line).candidate)
+    model = model_registry.load(empty_line.redis, empty_line.store, retrained(empty_line).candidate)
     assert model.card.spectra.range_nm == (400, 700)
 
 
 def test_sample_has_a_ceiling_and_keeps_the_rare_variety(empty_line, monkeypatch):
-    monkeypatch.setitem(sample.CEILINGS, "spectrum", sample.Ceiling(18, 20, 3))
+    monkeypatch.setitem(sample.CEILINGS, "spectrum", sample.SampleLimits(18, 20, 3))
     empty_line.send(*lot("many", 40, ["Red", "Grey"]), *lot("rare", 3, ["Green"]))
-    shelves = learnable(read_shelves(empty_line.redis))
-    stones = sample.gather(empty_line.redis, empty_line.store, shelves)
+    classes = learnable(read_classes(empty_line.redis))
+    stones = sample.gather(empty_line.redis, empty_line.store, classes)
     assert 9 <= len(stones) == sum(len(stone.curves) for stone in stones) <= 18
     assert sum(stone.variety == "Green" for stone in stones) == 3
 
 
 def test_only_the_latest_refused_candidates_are_kept(empty_line, monkeypatch):
-    monkeypatch.setattr(archive, "KEPT_REFUSED", 1)
+    monkeypatch.setattr(provenance, "KEPT_REFUSED", 1)
     line, versions = empty_line, []
     for seed in range(3):
         line.send(*shuffled_lot(f"noise {seed}", 4, seed))
         versions.append(retrained(line).candidate)
-        activation.use(line.redis, line.store, versions[0])
+        model_registry.use(line.redis, line.store, versions[0])
     assert {model.version for model in line.client.models()} == {versions[0], versions[2]}
     assert len(line.store.names()) == 4
 

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slabtrace_stream.learning import gate
-from slabtrace_stream.learning.exam import Answer
-from slabtrace_stream.learning.holdout import Seen, examples_of, split
-from slabtrace_stream.learning.sample import Stone
+from slabtrace_stream.learning.holdout import TrainedOn, examples_of, split
+from slabtrace_stream.learning.holdout_metrics import Prediction
+from slabtrace_stream.learning.label_index import LabelledClass, ranks
+from slabtrace_stream.learning.sample import LabelledStone
 from slabtrace_stream.learning.schedule import DAY_S, Attempt, due
-from slabtrace_stream.learning.shelves import Shelf, ranks
 
 quick = settings(derandomize=True, deadline=None, max_examples=150)
 
@@ -17,7 +17,7 @@ quick = settings(derandomize=True, deadline=None, max_examples=150)
 def stones(*lots):
     """Each lot is a variety, a block and a number of slabs."""
     slabs = [(variety, block) for variety, block, count in lots for _ in range(count)]
-    return [Stone(f"s{n}", *slab, f"s{n}", curves=[n]) for n, slab in enumerate(slabs)]
+    return [LabelledStone(f"s{n}", *slab, f"s{n}", curves=[n]) for n, slab in enumerate(slabs)]
 
 
 @quick
@@ -27,19 +27,19 @@ def stones(*lots):
 )
 def test_split_holds_out_nothing_seen_and_leaves_half_of_each_variety(lots, seen_blocks):
     every = stones(*lots)
-    seen = Seen.of([stone for stone in every if stone.block in seen_blocks])
+    seen = TrainedOn.of([stone for stone in every if stone.block in seen_blocks])
     training, held = split(every, seen)
     assert Counter(training + held) == Counter(every)
-    assert not Seen.of(held).slabs & seen.slabs
+    assert not TrainedOn.of(held).slabs & seen.slabs
     left, all_ = (Counter(stone.variety for stone in some) for some in (training, every))
     assert all(2 * left[variety] >= count for variety, count in all_.items())
 
 
 def test_whole_blocks_are_held_out_and_slabs_where_there_is_one_block():
     every = stones(*(("A", f"a{n}", 4) for n in range(10)), ("B", "b", 5))
-    training, held = split(every, Seen())
+    training, held = split(every, TrainedOn())
     assert Counter(stone.variety for stone in held) == {"A": 8, "B": 1}
-    assert Seen.of(training).blocks & Seen.of(held).blocks == {"b"}
+    assert TrainedOn.of(training).blocks & TrainedOn.of(held).blocks == {"b"}
     specimens = Counter(
         variety for variety, _ in {(e.variety, e.specimen) for e in examples_of(every)}
     )
@@ -55,8 +55,8 @@ def test_a_draw_is_bounded_and_has_the_newest(size, most):
     assert drawn[-1:] == list(range(size)[-1:])
 
 
-def shelves(*slabs):
-    return [Shelf(f"spectrum:V{n}", count, 8 * count) for n, count in enumerate(slabs)]
+def classes(*slabs):
+    return [LabelledClass(f"spectrum:V{n}", count, 8 * count) for n, count in enumerate(slabs)]
 
 
 @pytest.mark.parametrize(
@@ -77,14 +77,14 @@ def shelves(*slabs):
     ],
 )
 def test_when_a_retraining_is_due(before, now, rested_s, is_due):
-    last = Attempt(shelves(*before), ended=0, seconds=60)
-    assert bool(due(shelves(*now), last, rested_s)) == is_due
+    last = Attempt(classes(*before), ended=0, seconds=60)
+    assert bool(due(classes(*now), last, rested_s)) == is_due
 
 
 def answers(sure_right=0, right=0, wrong=0, sure_wrong=0):
     kinds = [("A", True)] * sure_right + [("A", False)] * right
     kinds += [("B", False)] * wrong + [("B", True)] * sure_wrong
-    return [Answer("A", "block", best, sure) for best, sure in kinds]
+    return [Prediction("A", "block", best, sure) for best, sure in kinds]
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,10 @@
 import threading
 from itertools import count
 
-from slabtrace import topics
+from slabtrace.mqtt import topics
 from slabtrace.records import ModelChanged, SlabChanged
-from slabtrace.store import FileStore
-from slabtrace_stream import activation
+from slabtrace.storage.file_store import FileStore
+from slabtrace_stream.pipeline import model_registry
 from tests.support.cluster import Rig
 from tests.support.line import message, model_file, reading
 from tests.support.mqtt import Peer
@@ -20,7 +20,7 @@ def swap_and_roll_back_under_traffic(rig):
     client, store = rig.client, FileStore(rig.plant.store_url())
     red, ruby = (
         client.health().model,
-        activation.register(client.redis, store, model_file(1, RENAMED)),
+        model_registry.register(client.redis, store, model_file(1, RENAMED)),
     )
     sent, stop = [], threading.Event()
 
@@ -43,7 +43,7 @@ def swap_and_roll_back_under_traffic(rig):
         sender.start()
         try:
             for version, variety in ((red, "Red"), (ruby, "Ruby"), (red, "Red")):
-                activation.use(client.redis, store, version)
+                model_registry.use(client.redis, store, version)
                 enough = len(sent) + 20
                 wait_for(lambda enough=enough: len(sent) >= enough)
                 so_far = variety, version, sent[:enough]

@@ -6,10 +6,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from slabtrace.facts import Fact, Photo
 from slabtrace.records import Place
+from slabtrace.storage.facts import Fact, Photo
 from slabtrace.verdicts import Score
-from slabtrace_stream.activation import live_version
+from slabtrace_stream.pipeline.model_registry import live_version
 from tests.stream.ledger.test_order import MESSAGE, MINUTES, SLABS, everything
 from tests.support.line import START, message, model_file, reading
 

@@ -1,6 +1,6 @@
 import pytest
 
-from slabtrace.catalogue import Variety
+from slabtrace.config.catalogue import Variety
 from slabtrace.records import AlertRaised, SlabChanged
 from tests.support.line import message, model_file, reading, retraction
 

@@ -17,7 +17,7 @@ from slabtrace_app.cli.commands.jobs import PANEL, LaneName
 from slabtrace_app.cli.commands.up import until_stopped
 
 if TYPE_CHECKING:
-    from slabtrace_stream.lanes import Lane
+    from slabtrace_stream.ingest.lanes import Lane
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ OneLane = Annotated[LaneName | None, typer.Option(help="Only this lane. By defau
 def bridge(lane: OneLane = None) -> None:
     """Carry stations' messages from MQTT to Kafka. Several bridges share the load."""
     with _ending_at_once(), until_stopped():
-        from slabtrace_stream.cluster.bridge import run_bridge
+        from slabtrace_stream.runners.cluster.bridge import run_bridge
 
         _quieten_libraries()
         run_bridge(context.plant(), _lanes(lane))
@@ -38,7 +38,7 @@ def bridge(lane: OneLane = None) -> None:
 def worker(lane: OneLane = None) -> None:
     """Classify and record what Kafka holds, on Faust. Several workers share the load."""
     with _ending_at_once(), until_stopped():
-        from slabtrace_stream.cluster.worker import run_worker
+        from slabtrace_stream.runners.cluster.worker import run_worker
 
         _quieten_libraries()
         run_worker(context.plant(), _lanes(lane))
@@ -52,8 +52,8 @@ def init_kafka(
     port: Annotated[int, typer.Option(help="It takes the next two on loopback too.")] = 9093,
 ) -> None:
     """Write settings for one Kafka node, with TLS and a password, and point the plant at it."""
-    from slabtrace_app.servers import kafka_node
-    from slabtrace_app.servers.folder import initialise
+    from slabtrace_app.servers.setup import kafka_node
+    from slabtrace_app.servers.setup.folder import initialise
 
     plant = context.plant()
     plant.servers()
@@ -83,7 +83,7 @@ def _ending_at_once() -> Iterator[None]:
 
 
 def _lanes(name: LaneName | None) -> list["Lane"]:
-    from slabtrace_stream.lanes import LANES
+    from slabtrace_stream.ingest.lanes import LANES
 
     return [LANES[name]] if name else list(LANES.values())
 

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from slabtrace.files import write_durably
+from slabtrace.storage.atomic_write import write_durably
 from slabtrace_app.cli import context
 from slabtrace_app.cli.data_options import check_output, progress_bar
 
@@ -53,12 +53,12 @@ def compare(
     ] = False,
 ) -> None:
     """Compare image methods in a table and a plot. Options that take a name may be repeated."""
-    from slabtrace_models.datasets import load_dataset
     from slabtrace_models.evaluation import protocols
-    from slabtrace_models.vision.comparison import tables
-    from slabtrace_models.vision.comparison.choice import chosen_methods
-    from slabtrace_models.vision.comparison.plot import plot, plot_format
-    from slabtrace_models.vision.comparison.run import Result, score_method
+    from slabtrace_models.evaluation.comparison import tables
+    from slabtrace_models.evaluation.comparison.choice import chosen_methods
+    from slabtrace_models.evaluation.comparison.plot import plot, plot_format
+    from slabtrace_models.evaluation.comparison.run import Result, score_method
+    from slabtrace_models.readers.datasets import load_dataset
     from slabtrace_models.vision.rocks.families import stated_families
 
     names = chosen_methods(methods or [], features or [], classifiers or [], search)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from slabtrace_app.cli import context
-from slabtrace_app.web.roles import Role
+from slabtrace_app.web.auth.roles import Role
 
 if TYPE_CHECKING:
-    from slabtrace_app.web.accounts import Account, Accounts
+    from slabtrace_app.web.auth.accounts import Account, Accounts
 
 app = typer.Typer()
 users = typer.Typer(help="Who may sign in to the dashboard.", no_args_is_help=True)
@@ -52,7 +52,7 @@ def add_user(
 @users.command("link")
 def user_link(name: Name = "admin") -> None:
     """Print a link that signs in for the next 24 hours. `admin` is an operator."""
-    from slabtrace_app.web.signin import link
+    from slabtrace_app.web.auth.signin import link
 
     url = link(context.plant(), name)
     context.emit({"link": url}, url)
@@ -98,10 +98,10 @@ def remove_token(name: Name) -> None:
 
 @contextmanager
 def _accounts() -> Iterator["Accounts"]:
-    from slabtrace.connection import reaching
-    from slabtrace_app.web.accounts import Accounts
+    from slabtrace.storage.connection import unavailable_on_error
+    from slabtrace_app.web.auth.accounts import Accounts
 
-    with context.client() as client, reaching():
+    with context.client() as client, unavailable_on_error():
         yield Accounts(client.redis)
 
 

@@ -10,7 +10,7 @@ from slabtrace_app.cli.data_options import progress_bar
 
 if TYPE_CHECKING:
     from slabtrace_app.demo.run import Demo
-    from slabtrace_models.model import Model
+    from slabtrace_models.inference.model import Model
 
 app = typer.Typer()
 
@@ -70,7 +70,7 @@ def _show(running: "Demo", slabs: int, pause_s: float) -> None:
     """Ctrl-C gives the summary of the slabs so far."""
     from rich.console import Console
 
-    from slabtrace_app.demo.story import closing_lines
+    from slabtrace_app.demo.narration import closing_lines
 
     def close() -> None:
         total = running.tally()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from slabtrace.errors import BadInput
-from slabtrace.files import write_durably
+from slabtrace.storage.atomic_write import write_durably
 from slabtrace_app.cli import context
 from slabtrace_app.cli.data_options import Data, Methods, ScaleOption, check_output, progress_bar
 
@@ -33,7 +33,7 @@ def evaluate(
     scale: ScaleOption = None,
 ) -> None:
     """Score a method on stone that it has not seen, and write an HTML report."""
-    from slabtrace_models.datasets import load_dataset
+    from slabtrace_models.readers.datasets import load_dataset
 
     if test and splitting is Splitting.PAPER:
         raise BadInput("give either --test or --protocol paper")

@@ -11,14 +11,16 @@ from slabtrace_app.cli import context
 app = typer.Typer()
 
 
-class Format(StrEnum):
+class FormatName(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
     epcis = "epcis"
 
 
 @app.command()
-def export(format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.jsonl) -> None:
+def export(
+    format: Annotated[FormatName, typer.Option(case_sensitive=False)] = FormatName.jsonl,
+) -> None:
     """Write every record to standard output; for EPCIS, every event."""
     from slabtrace_app.exports import FORMATS
 

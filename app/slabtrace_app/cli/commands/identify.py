@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from slabtrace.verdicts import Verdict
+from slabtrace.verdicts import Verdict, is_novel
 from slabtrace_app.cli import context
 from slabtrace_app.cli.data_options import ScaleOption, each_readable
 
@@ -20,8 +20,8 @@ def identify(
     scale: ScaleOption = None,
 ) -> None:
     """Name the variety of each spectrum and image, with no server."""
-    from slabtrace_models import identification, modelfile
-    from slabtrace_models.datasets import data_files, shown
+    from slabtrace_models.inference import identification, modelfile
+    from slabtrace_models.readers.datasets import data_files, shown
 
     model = modelfile.load(model_file)
     paths = [path for given in files for path in (data_files(given) if given.is_dir() else [given])]
@@ -47,7 +47,7 @@ def _emit(name: str, verdict: Verdict) -> None:
     text = f"{name}: {verdict.variety or verdict.status}"
     if verdict.variety:
         text += f" ({verdict.confidence:.1%})"
-    elif verdict.status == "unknown":  # its probability only compares varieties that it is not
+    elif is_novel(verdict):
         text += f" (nearest: {verdict.best})"
     elif verdict.ranking:
         text += f" (nearest: {verdict.best}, {verdict.confidence:.1%})"

@@ -18,8 +18,8 @@ class LaneName(StrEnum):
 @app.command(rich_help_panel=PANEL)
 def lane(name: LaneName) -> None:
     """Take one lane's messages from MQTT into Redis."""
-    from slabtrace_stream.lanes import LANES
-    from slabtrace_stream.local import run_lane
+    from slabtrace_stream.ingest.lanes import LANES
+    from slabtrace_stream.runners.local import run_lane
 
     context.start_logging()
     run_lane(context.plant(), LANES[name])
@@ -28,7 +28,7 @@ def lane(name: LaneName) -> None:
 @app.command(rich_help_panel=PANEL)
 def relay() -> None:
     """Publish events and verdicts over MQTT, and apply the plant's settings."""
-    from slabtrace_stream.relay import Relay
+    from slabtrace_stream.runners.relay import Relay
 
     context.start_logging()
     Relay(context.plant()).run()
@@ -37,12 +37,12 @@ def relay() -> None:
 @app.command()
 def replay() -> None:
     """Try again the messages that were set aside because they crashed processing."""
-    from slabtrace.connection import connect, reaching
-    from slabtrace.store import FileStore
-    from slabtrace_stream.pipeline import Pipeline
+    from slabtrace.storage.connection import connect, unavailable_on_error
+    from slabtrace.storage.file_store import FileStore
+    from slabtrace_stream.pipeline.pipeline import Pipeline
 
     plant = context.plant()
     pipeline = Pipeline(connect(plant.servers().redis_url), FileStore(plant.store_url()))
-    with reaching():
+    with unavailable_on_error():
         for entry in pipeline.replay():
             context.emit(entry, f"Recorded the {entry.kind} {entry.id} from {entry.station}")

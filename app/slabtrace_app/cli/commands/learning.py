@@ -8,8 +8,8 @@ import typer
 from slabtrace_app.cli import context
 
 if TYPE_CHECKING:
-    from slabtrace.learning import Marks, ModelInfo
-    from slabtrace.store import FileStore
+    from slabtrace.learning import HoldoutMetrics, ModelInfo
+    from slabtrace.storage.file_store import FileStore
 
 app = typer.Typer()
 model_app = typer.Typer(help="The plant's models.", no_args_is_help=True)
@@ -30,16 +30,16 @@ def learn() -> None:
 @app.command()
 def retrain() -> None:
     """Train on the plant's labels now. The new model goes live if it passes the exam."""
-    from slabtrace.connection import reaching
+    from slabtrace.storage.connection import unavailable_on_error
     from slabtrace_app.cli.data_options import progress_bar
     from slabtrace_stream.learning import trainer
 
     redis = context.client().redis
-    trainer.step_back()
+    trainer.lower_priority()
 
     from slabtrace_stream.learning import retraining
 
-    with reaching(), progress_bar() as progress:
+    with unavailable_on_error(), progress_bar() as progress:
         outcome = retraining.retrain(
             redis, _store(), progress, lambda: context.note("Waiting for another trainer to finish")
         )
@@ -66,15 +66,15 @@ def list_models() -> None:
 @model_app.command()
 def use(version: Annotated[str, typer.Argument(help="As `model list` shows it.")]) -> None:
     """Make another model live, and judge all unshipped stock again."""
-    from slabtrace.connection import reaching
     from slabtrace.errors import BadInput
-    from slabtrace_stream import activation
+    from slabtrace.storage.connection import unavailable_on_error
+    from slabtrace_stream.pipeline import model_registry
 
     client = context.client()
     if version not in {model.version for model in client.models()}:
         raise BadInput(f"the plant has no model {version!r:.60}; see `slabtrace model list`")
-    with reaching():
-        activation.use(client.redis, _store(), version)
+    with unavailable_on_error():
+        model_registry.use(client.redis, _store(), version)
     context.emit({"model": version}, f"Model {version} is live")
 
 
@@ -100,12 +100,12 @@ def export_labels(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> Non
 
 
 def _store() -> "FileStore":
-    from slabtrace.store import FileStore
+    from slabtrace.storage.file_store import FileStore
 
     return FileStore(context.plant().store_url())
 
 
-def _marks(marks: "Marks") -> str:
+def _marks(marks: "HoldoutMetrics") -> str:
     return (
         f"right on {marks.accuracy:.1%} of {marks.slabs} held-out slabs; "
         f"sure and right {marks.identified:.1%}, sure and wrong {marks.wrong:.1%}"

@@ -16,10 +16,10 @@ def match(
     among: Annotated[Path, typer.Option(metavar="DIR", help="A folder of slab photos.")],
 ) -> None:
     """Find the slab that each piece was cut from, by its grain. Needs no server."""
-    from slabtrace_models.fingerprints.folder import Folder, piece_files, read_face
+    from slabtrace_models.fingerprints.folder import FolderGallery, piece_files, read_face
 
     paths = piece_files(pieces)
-    folder = Folder(among)
+    folder = FolderGallery(among)
     for path in paths:
         result: dict[str, object] = {"input": str(path), "slab": None, "centre": None}
         text = "no sure match"

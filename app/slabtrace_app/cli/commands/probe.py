@@ -28,7 +28,7 @@ def probe(
 def _job() -> None:
     from http.client import HTTPConnection
 
-    from slabtrace_stream.endpoint import PORT_VARIABLE, chosen_port
+    from slabtrace_stream.operations.metrics_server import PORT_VARIABLE, chosen_port
 
     if not (port := chosen_port()):
         raise BadInput(f"name a server, or set {PORT_VARIABLE} as it is set for the job")
@@ -43,14 +43,14 @@ def _job() -> None:
 
 
 def _redis() -> None:
-    from slabtrace.connection import reaching
+    from slabtrace.storage.connection import unavailable_on_error
 
-    with context.client() as client, reaching():
+    with context.client() as client, unavailable_on_error():
         client.redis.ping()
 
 
 def _mosquitto() -> None:
-    from slabtrace_app.servers.logins import logged_in
+    from slabtrace_app.servers.setup.logins import logged_in
 
     with logged_in(context.plant().servers().brokers["relay"]):
         pass

@@ -16,7 +16,7 @@ def read(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")], scale: ScaleOption = None
 ) -> None:
     """Show the spectra in files, with their L*a*b* (D65, 10°)."""
-    from slabtrace_models.colorimetry import lab
+    from slabtrace_models.data.colorimetry import lab
 
     for spectra in each_readable(files, lambda path: read_spectra(path, scale)):
         for spectrum in spectra:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from slabtrace.errors import NotFound, Unavailable
-from slabtrace_app.cli import context, texts
+from slabtrace_app.cli import context, formatting
 
 app = typer.Typer()
 SlabId = Annotated[str, typer.Argument(metavar="ID", help="A block, slab or piece.")]
@@ -24,7 +24,7 @@ def status() -> None:
         servers = context.plant().servers()
         urls = {"redis_url": servers.redis_url, "http_url": servers.http_url}
         health = context.client().health()
-        text = texts.health(health, servers.http_url)
+        text = formatting.health(health, servers.http_url)
     except Unavailable as error:
         text, trouble = "Ready  no", str(error)
     context.emit(asdict(health) | urls, text)
@@ -43,16 +43,16 @@ def show(id: SlabId) -> None:
             container = client.container(id)
         except NotFound:
             raise no_slab from None
-        context.emit(container, texts.container(container))
+        context.emit(container, formatting.container(container))
     else:
-        context.emit(record, texts.record(record))
+        context.emit(record, formatting.record(record))
 
 
 @app.command()
 def trace(id: SlabId) -> None:
     """Show a slab's history, its ancestors and its pieces."""
     found = context.client().trace(id)
-    context.emit(found, texts.trace(found))
+    context.emit(found, formatting.trace(found))
 
 
 @app.command()
@@ -63,11 +63,11 @@ def watch(
 ) -> None:
     """Follow the plant's events as they happen."""
     for event in context.client().events(after):
-        context.emit(event, texts.event(event))
+        context.emit(event, formatting.event(event))
 
 
 @app.command()
 def rejected(count: Annotated[int, typer.Option(min=1, help="How many at most.")] = 50) -> None:
     """List the latest rejected messages, with their reasons."""
     for entry in context.client().rejected(count=count):
-        context.emit(entry, texts.rejected(entry))
+        context.emit(entry, formatting.rejected(entry))

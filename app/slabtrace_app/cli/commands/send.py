@@ -8,7 +8,7 @@ from slabtrace_app.cli import context
 from slabtrace_app.cli.data_options import ScaleOption
 
 if TYPE_CHECKING:
-    from slabtrace_edge.oneoff import Sender
+    from slabtrace_edge.one_shot import SenderSettings
 
 app = typer.Typer()
 
@@ -33,14 +33,14 @@ def send(
     ] = 30,
 ) -> None:
     """Publish spectra files and photos of one slab, and wait until the server has them."""
-    from slabtrace_edge import oneoff
+    from slabtrace_edge import one_shot
     from slabtrace_edge.measurements import Surface
 
     surface = Surface(finish, wet, mm_per_pixel, unlabelled)
-    items = [oneoff.read_item(path, slab, surface, scale) for path in files]
+    items = [one_shot.read_item(path, slab, surface, scale) for path in files]
     if variety is not None:
-        items.insert(0, oneoff.label_item(slab, variety))
-    outcome = oneoff.deliver(_sender(station), items, timeout)
+        items.insert(0, one_shot.label_item(slab, variety))
+    outcome = one_shot.deliver(_sender(station), items, timeout)
     if outcome.earlier:
         context.note(f"Also delivered, left from an earlier send: {outcome.earlier:,}")
     for item in items:
@@ -52,12 +52,16 @@ def send(
         raise BadInput("the server rejected " + "\n".join(outcome.refused.values()))
 
 
-def _sender(station_file: Path | None) -> "Sender":
-    from slabtrace_edge.oneoff import Sender
+def _sender(station_file: Path | None) -> "SenderSettings":
+    from slabtrace_edge.one_shot import SenderSettings
     from slabtrace_edge.settings import read_station
 
     if station_file is None:
         plant = context.plant()
-        return Sender("office", plant.servers().brokers["office"], None, plant.folder / "outboxes")
+        return SenderSettings(
+            "office", plant.servers().brokers["office"], None, plant.folder / "outboxes"
+        )
     station = read_station(station_file)
-    return Sender(station.name, station.broker, station.stage, Path(f"{station.outbox}-send"))
+    return SenderSettings(
+        station.name, station.broker, station.stage, Path(f"{station.outbox}-send")
+    )

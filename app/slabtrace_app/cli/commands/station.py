@@ -27,9 +27,9 @@ def run(file: SettingsFile) -> None:
     """Run a station until it is stopped: scan, measure, send, and show the verdicts."""
     from rich.console import Console
 
+    from slabtrace_edge.operator.terminal import OperatorLog, verdict_line
     from slabtrace_edge.settings import read_station
     from slabtrace_edge.station import Station
-    from slabtrace_edge.terminal import OperatorLog, verdict_line
 
     logging.basicConfig(level=logging.INFO, handlers=[OperatorLog(Console(stderr=True))])
     console = Console()
@@ -42,7 +42,7 @@ def run(file: SettingsFile) -> None:
 @group.command()
 def check(file: SettingsFile) -> None:
     """Test a station's instrument, camera, scanner, folders, broker and clock."""
-    from slabtrace_edge.checks import check_station
+    from slabtrace_edge.operator.checks import check_station
     from slabtrace_edge.settings import read_station
 
     failed = []

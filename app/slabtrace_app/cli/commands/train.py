@@ -7,7 +7,7 @@ from slabtrace_app.cli import context
 from slabtrace_app.cli.data_options import Data, Methods, ScaleOption, check_output, progress_bar
 
 if TYPE_CHECKING:
-    from slabtrace_models.card import Card
+    from slabtrace_models.calibration.card import Card
 
 app = typer.Typer()
 
@@ -20,17 +20,18 @@ def train(
     scale: ScaleOption = None,
 ) -> None:
     """Learn varieties from spectra, images or both."""
-    from slabtrace_models.datasets import load_dataset
+    from slabtrace_models.readers.datasets import load_dataset
 
     check_output(out, data)
     dataset = load_dataset(data, scale)
     for note in dataset.notes:
         context.note(f"Note: {note}")
 
-    from slabtrace_models import modelfile, training
+    from slabtrace_models.inference import modelfile
+    from slabtrace_models.training import fit
 
     with progress_bar() as progress:
-        model = training.train(dataset.examples, methods or ["auto"], progress)
+        model = fit.train(dataset.examples, methods or ["auto"], progress)
     modelfile.save(model, out)
     card = model.card
     result = {"file": str(out), "version": card.version, "varieties": card.varieties}

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
-from slabtrace import topics
+from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput
-from slabtrace.plant import Plant
+from slabtrace.mqtt import topics
 from slabtrace_app.cli import context
 
 app = typer.Typer()
@@ -66,7 +66,7 @@ def up(
     changes = {name: value for name, value in locals().items() if name != "model"}
     with until_stopped():
         from slabtrace_app.servers.running import run_plant
-        from slabtrace_app.web import signin
+        from slabtrace_app.web.auth import signin
 
         plant = context.plant()
         with run_plant(plant, changes, model_file=model):
@@ -91,7 +91,7 @@ def init(
 ) -> None:
     """Set the plant's folder up, and start nothing."""
     changes = dict(locals())
-    from slabtrace_app.servers.folder import initialise
+    from slabtrace_app.servers.setup.folder import initialise
 
     context.start_logging()
     initialise(context.plant(), changes)
@@ -111,8 +111,8 @@ def serve(name: ServerName) -> None:
 @app.command()
 def logins() -> None:
     """Print the read-only MQTT login with which other systems follow events."""
-    from slabtrace_app.servers.logins import role_login
-    from slabtrace_app.servers.state import read_state
+    from slabtrace_app.servers.setup.logins import role_login
+    from slabtrace_app.servers.setup.state import read_state
 
     state = read_state(context.plant())
     if state.network.mqtt_url:
@@ -149,7 +149,7 @@ def wait_forever() -> None:
 
 
 def _announce(plant: Plant, news: str, sign_in: str | None = None) -> None:
-    from slabtrace_app.servers.folder import addresses
+    from slabtrace_app.servers.setup.folder import addresses
 
     found = addresses(plant)
     context.emit(

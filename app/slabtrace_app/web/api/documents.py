@@ -7,8 +7,8 @@ import msgspec
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 
-from slabtrace import topics
 from slabtrace.messages import KINDS, Ack, Frame, Status
+from slabtrace.mqtt import topics
 from slabtrace.records import AnyEvent, Record
 from slabtrace_app.web.api import schema
 from slabtrace_app.web.api.schema import REFERENCE, answer

@@ -15,13 +15,13 @@ from anyio import to_thread
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 
-from slabtrace import keys, streams
 from slabtrace.client import event_of
-from slabtrace.connection import LINK_ERRORS
 from slabtrace.errors import BadInput, EventsExpired
 from slabtrace.records import AnyEvent
+from slabtrace.storage import keys, streams
+from slabtrace.storage.connection import LINK_ERRORS
 from slabtrace_app.web.api.schema import content
-from slabtrace_app.web.site import Here, Site
+from slabtrace_app.web.state import AppState, State
 
 router = APIRouter(tags=["Events"])
 
@@ -36,51 +36,51 @@ _BATCH = 200
 )
 def events(
     request: Request,
-    site: Here,
+    app_state: State,
     after: Annotated[str | None, Query(description="An event ID; 0 is the oldest kept")] = None,
     last_event_id: Annotated[str | None, Header(description="Outranks `after`")] = None,
 ) -> StreamingResponse:
     """Every change from now on, or from an event ID. 410 if retention has taken any since."""
-    position = last_event_id or after or site.client.last_event_id()
-    _check(site, position)
+    position = last_event_id or after or app_state.client.last_event_id()
+    _check(app_state, position)
     return StreamingResponse(
-        _follow(request, site, position),
+        _follow(request, app_state, position),
         media_type="text/event-stream",
         headers={"x-accel-buffering": "no"},
     )
 
 
-def _check(site: Site, position: str) -> None:
+def _check(app_state: AppState, position: str) -> None:
     """From an ID in the future, a subscriber would hear nothing and never know."""
-    redis = site.client.redis
+    redis = app_state.client.redis
     now = ((redis.time()[0] + 1) * 1000, 0)
-    if streams.position(position) > max(now, streams.position(site.client.last_event_id())):
+    if streams.position(position) > max(now, streams.position(app_state.client.last_event_id())):
         raise BadInput(f"no event has had the ID {position} yet: it lies in the future")
     streams.read(redis, keys.EVENTS, position, count=1)
 
 
-async def _follow(request: Request, site: Site, position: str) -> AsyncIterator[bytes]:
+async def _follow(request: Request, app_state: AppState, position: str) -> AsyncIterator[bytes]:
     # With its position from the start, a subscriber that drops before any event misses none.
     yield f"retry: 1000\nid: {position}\n\n".encode()
     checked = time.monotonic()
     with suppress(EventsExpired, *LINK_ERRORS):  # it reconnects, and is then told the cause
-        while not site.bell.closed:
-            rung = site.bell.rung
+        while not app_state.notifier.closed:
+            signal = app_state.notifier.signal
             if time.monotonic() - checked >= HEARTBEAT_S:
-                if await to_thread.run_sync(site.caller, request) is None:
+                if await to_thread.run_sync(app_state.caller, request) is None:
                     return
                 checked = time.monotonic()
                 yield b": alive\n\n"
-            position, text = await to_thread.run_sync(_next_batch, site, position)
+            position, text = await to_thread.run_sync(_next_batch, app_state, position)
             if text:
                 yield text
             else:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(rung.wait(), HEARTBEAT_S)
+                    await asyncio.wait_for(signal.wait(), HEARTBEAT_S)
 
 
-def _next_batch(site: Site, position: str) -> tuple[str, bytes]:
-    batch = streams.read(site.client.redis, keys.EVENTS, position, count=_BATCH)
+def _next_batch(app_state: AppState, position: str) -> tuple[str, bytes]:
+    batch = streams.read(app_state.client.redis, keys.EVENTS, position, count=_BATCH)
     text = b"".join(
         b"id: %s\ndata: %s\n\n" % (entry[0].encode(), msgspec.json.encode(event_of(entry)))
         for entry in batch

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from slabtrace.learning import ModelInfo
 from slabtrace_app.web.api.schema import answer, body, gives
-from slabtrace_app.web.site import Here, Operator
+from slabtrace_app.web.state import Operator, State
 
 router = APIRouter(tags=["Models"])
 _log = logging.getLogger(__name__)
@@ -23,25 +23,25 @@ class Requested(Struct):
 
 
 @router.get("/models", **gives(list[ModelInfo]))
-def models(site: Here) -> Response:
+def models(app_state: State) -> Response:
     """Every model that the plant keeps, with its scores, newest first."""
-    return answer(site.client.models())
+    return answer(app_state.client.models())
 
 
 @router.post("/models/live", **gives(Choice, takes=Choice))
-def use_model(site: Here, who: Operator, choice: Annotated[Choice, body(Choice)]) -> Response:
+def use_model(app_state: State, who: Operator, choice: Annotated[Choice, body(Choice)]) -> Response:
     """Makes a kept model live, and has all stock judged again. Operators only."""
-    from slabtrace_stream import activation
+    from slabtrace_stream.pipeline import model_registry
 
-    activation.use(site.client.redis, site.store, choice.version)
+    model_registry.use(app_state.client.redis, app_state.store, choice.version)
     _log.info("%s made model %s live", who.name, choice.version)
     return answer(choice)
 
 
 @router.post("/models/retraining", **gives(Requested))
-def retrain(site: Here, _who: Operator) -> Response:
+def retrain(app_state: State, _who: Operator) -> Response:
     """Asks the learning job to retrain now. Operators only."""
     from slabtrace_stream.learning import schedule
 
-    schedule.request(site.client.redis)
+    schedule.request(app_state.client.redis)
     return answer(Requested())

@@ -2,15 +2,17 @@
 
 from fastapi import APIRouter, Request, Response
 
-from slabtrace import topics
+from slabtrace.mqtt import topics
 from slabtrace_app.web.api.documents import openapi
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here
+from slabtrace_app.web.state import State
 
 router = APIRouter()
 
 
 @router.get("/connect")
-def connect(request: Request, site: Here) -> Response:
+def connect(request: Request, app_state: State) -> Response:
     paths = openapi(request.app)["paths"]
-    return page(request, "connect.html", paths=paths, base=site.url.geturl(), topic=topics.EVENTS)
+    return page(
+        request, "connect.html", paths=paths, base=app_state.url.geturl(), topic=topics.EVENTS
+    )

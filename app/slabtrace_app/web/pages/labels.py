@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from slabtrace.errors import BadInput
 from slabtrace.records import Record
-from slabtrace_app.web import codes
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here
+from slabtrace_app.web.state import State
+from slabtrace_app.web.views import qr_codes
 
 router = APIRouter()
 
@@ -18,10 +18,10 @@ MOST_LABELS = 500
 Ids = Annotated[list[str], Query(default_factory=list)]
 
 
-class Label(NamedTuple):
+class PrintedLabel(NamedTuple):
     """`record` is None for a crate, and for an ID that no stone has yet."""
 
-    kind: codes.Kind
+    kind: qr_codes.Kind
     id: str
     qr: Markup
     record: Record | None
@@ -29,9 +29,9 @@ class Label(NamedTuple):
 
 @router.get("/labels")
 def labels(
-    request: Request, site: Here, slab: Ids, crate: Ids, pieces_of: Ids, inside: Ids
+    request: Request, app_state: State, slab: Ids, crate: Ids, pieces_of: Ids, inside: Ids
 ) -> Response:
-    client = site.client
+    client = app_state.client
     slabs = [
         *slab,
         *(piece for id_ in pieces_of for piece in client.record(id_).pieces),
@@ -41,7 +41,10 @@ def labels(
         raise BadInput(f"{count:,} labels are too many for one page: the limit is {MOST_LABELS}")
     records = {record.id: record for record in client.records_of(slabs)}
     found = [
-        *(Label("crate", id_, codes.qr_svg("crate", id_), None) for id_ in crate),
-        *(Label("slab", id_, codes.qr_svg("slab", id_), records.get(id_)) for id_ in slabs),
+        *(PrintedLabel("crate", id_, qr_codes.qr_svg("crate", id_), None) for id_ in crate),
+        *(
+            PrintedLabel("slab", id_, qr_codes.qr_svg("slab", id_), records.get(id_))
+            for id_ in slabs
+        ),
     ]
     return page(request, "labels.html", labels=found)

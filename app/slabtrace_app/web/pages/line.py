@@ -4,11 +4,11 @@ from fastapi import APIRouter, Request, Response
 
 from slabtrace import floor
 from slabtrace.stock import Stock
-from slabtrace_app.servers.state import OFFICE
-from slabtrace_app.web import kin
+from slabtrace_app.servers.setup.state import OFFICE
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here
+from slabtrace_app.web.state import State
+from slabtrace_app.web.views import lineage
 
 router = APIRouter()
 
@@ -18,8 +18,8 @@ _ALERTS, _ALERTS_READ = 3, 24
 
 
 @router.get("/")
-def line(request: Request, site: Here) -> Response:
-    client, stations = site.client, site.plant.stages()
+def line(request: Request, app_state: State) -> Response:
+    client, stations = app_state.client, app_state.plant.stages()
     stages = floor.stages(client, stations.values(), _AT_A_STAGE)
     health = client.health()
     # The office is this dashboard and `send`, and has no health to report.
@@ -27,7 +27,7 @@ def line(request: Request, site: Here) -> Response:
     alerts = floor.alerts(client, count=_ALERTS_READ)
     alerts.containers = alerts.containers[:_ALERTS]
     for each in stages:
-        each.latest = kin.pictured(client, each.latest)
+        each.latest = lineage.pictured(client, each.latest)
     return page(
         request,
         "line.html",
@@ -35,27 +35,27 @@ def line(request: Request, site: Here) -> Response:
         stations=stations,
         stages=stages,
         alerts=alerts,
-        families=kin.families(kin.pictured(client, alerts.slabs))[:_ALERTS],
+        families=lineage.families(lineage.pictured(client, alerts.slabs))[:_ALERTS],
         drifts=client.drifts(),
         stock=Stock(client).amount(),
     )
 
 
 @router.get("/stage")
-def stage(request: Request, site: Here, name: Text, start: Start = 0) -> Response:
-    found = floor.at_stage(site.client, name, start, _ROWS)
-    found.slabs = kin.pictured(site.client, found.slabs)
+def stage(request: Request, app_state: State, name: Text, start: Start = 0) -> Response:
+    found = floor.at_stage(app_state.client, name, start, _ROWS)
+    found.slabs = lineage.pictured(app_state.client, found.slabs)
     return page(request, "stage.html", name=name, found=found, start=start, count=_ROWS)
 
 
 @router.get("/alerts")
-def alerts(request: Request, site: Here, start: Start = 0) -> Response:
-    found = floor.alerts(site.client, start, _ROWS)
-    families = kin.families(kin.pictured(site.client, found.slabs))
+def alerts(request: Request, app_state: State, start: Start = 0) -> Response:
+    found = floor.alerts(app_state.client, start, _ROWS)
+    families = lineage.families(lineage.pictured(app_state.client, found.slabs))
     return page(request, "alerts.html", alerts=found, families=families, start=start, count=_ROWS)
 
 
 @router.get("/rejected")
-def rejected(request: Request, site: Here, start: Start = 0) -> Response:
-    entries, total = site.client.rejected(start, _ROWS), site.client.health().rejected
+def rejected(request: Request, app_state: State, start: Start = 0) -> Response:
+    entries, total = app_state.client.rejected(start, _ROWS), app_state.client.health().rejected
     return page(request, "rejected.html", entries=entries, total=total, start=start, count=_ROWS)

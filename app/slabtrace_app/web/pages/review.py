@@ -6,15 +6,16 @@ from contextlib import suppress
 import msgspec
 from fastapi import APIRouter, Request, Response
 
-from slabtrace import floor, keys
+from slabtrace import floor
 from slabtrace.errors import BadInput
 from slabtrace.learning import ModelInfo
 from slabtrace.stock import Stock
-from slabtrace_app.web import agreement, history, kin, photos, samples
+from slabtrace.storage import keys
 from slabtrace_app.web.api.schema import Start
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here, Site
-from slabtrace_app.web.uploads import Asked, Upload
+from slabtrace_app.web.services.uploads import Asked, Upload
+from slabtrace_app.web.state import AppState, State
+from slabtrace_app.web.views import agreement, history, lineage, photos, samples
 from slabtrace_stream.learning import lease
 
 router = APIRouter()
@@ -24,27 +25,27 @@ _PREVIEW_SIDE = 900
 
 
 @router.get("/review")
-def review(request: Request, site: Here, start: Start = 0) -> Response:
+def review(request: Request, app_state: State, start: Start = 0) -> Response:
     """Mismatches and unknowns come first, then the labels that only a retraining doubted."""
-    client = site.client
-    queue, doubts = floor.review(client, start, _CASES), site.backlog.doubts()
+    client = app_state.client
+    queue, doubts = floor.review(client, start, _CASES), app_state.backlog.doubts()
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
     dossiers = client.dossiers_of([slab.id for slab in slabs])
-    pictured, queued = kin.pictured(client, slabs), len(queue.slabs)
+    pictured, queued = lineage.pictured(client, slabs), len(queue.slabs)
     rivals = [name for slab in slabs for name in (slab.variety, slab.measured)]
     rivals += [doubt.resembles for doubt in shown]
     return page(
         request,
         "review.html",
         families=[
-            *kin.families(pictured[:queued]),
-            *(kin.Family(s, []) for s in pictured[queued:]),
+            *lineage.families(pictured[:queued]),
+            *(lineage.Family(s, []) for s in pictured[queued:]),
         ],
         doubts={doubt.slab: doubt for doubt in shown},
         suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
         references=samples.references(client, rivals),
-        varieties=known_varieties(site),
+        varieties=known_varieties(app_state),
         total=queue.total + len(doubts),
         start=start,
         count=_CASES,
@@ -57,37 +58,37 @@ def identify_page(request: Request) -> Response:
 
 
 @router.post("/identify")
-def identify(request: Request, site: Here, question: Asked) -> Response:
+def identify(request: Request, app_state: State, question: Asked) -> Response:
     try:
-        found = site.identifier.identify(*question)
+        found = app_state.identifier.identify(*question)
     except BadInput as error:
         return page(request, "identify.html", 400, found=None, problem=str(error))
-    layout = found.place and kin.layout(site.store, {"": found.place})
+    layout = found.place and lineage.layout(app_state.store, {"": found.place})
     preview = _preview(question.uploads)
     return page(request, "identify.html", found=found, problem=None, layout=layout, preview=preview)
 
 
 @router.get("/models")
-def models(request: Request, site: Here, version: str | None = None) -> Response:
-    kept = site.client.models()
+def models(request: Request, app_state: State, version: str | None = None) -> Response:
+    kept = app_state.client.models()
     chosen = [model for model in kept if (model.version == version if version else model.live)]
     shown = next(iter(chosen or kept), None)
-    last = site.client.last_retraining()
-    stock = agreement.in_stock(site.client, shown.version) if shown and shown.live else None
-    news = {"last": last, "training": lease.is_training(site.client.redis)}
+    last = app_state.client.last_retraining()
+    stock = agreement.in_stock(app_state.client, shown.version) if shown and shown.live else None
+    news = {"last": last, "training": lease.is_training(app_state.client.redis)}
     return page(request, "models.html", models=kept, shown=shown, in_stock=stock, **news)
 
 
-def known_varieties(site: Site) -> list[str]:
+def known_varieties(app_state: AppState) -> list[str]:
     """To offer while a person types."""
-    names = {*Stock(site.client).names("variety"), *_learnt_varieties(site)} - {""}
+    names = {*Stock(app_state.client).names("variety"), *_learnt_varieties(app_state)} - {""}
     with suppress(BadInput):
-        names |= {variety.name for variety in site.plant.settings().varieties}
+        names |= {variety.name for variety in app_state.plant.settings().varieties}
     return sorted(names)
 
 
-def _learnt_varieties(site: Site) -> list[str]:
-    redis = site.client.redis
+def _learnt_varieties(app_state: AppState) -> list[str]:
+    redis = app_state.client.redis
     card = redis.hget(keys.MODEL_CARDS, redis.hget(keys.PLANT, "model") or "")
     return msgspec.json.decode(card, type=ModelInfo).varieties if card else []
 

@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from slabtrace_app.web.accounts import SESSION_S, Account
+from slabtrace_app.web.auth.accounts import SESSION_S, Account
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here, Site
+from slabtrace_app.web.state import AppState, State
 
 router = APIRouter()
 
@@ -19,34 +19,36 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get("/signin")
-def sign_in_page(request: Request, site: Here, key: str = "", next: str = "/") -> Response:
+def sign_in_page(request: Request, app_state: State, key: str = "", next: str = "/") -> Response:
     if not key:
         return page(request, "signin.html", next=next, problem=None)
-    if user := site.accounts.by_link(key):
-        return _signed_in(site, user, next)
+    if user := app_state.accounts.by_link(key):
+        return _signed_in(app_state, user, next)
     return page(request, "signin.html", 401, next=next, problem="This link has expired.")
 
 
 @router.post("/signin")
 def sign_in(
-    request: Request, site: Here, name: Field = "", password: Field = "", next: Field = "/"
+    request: Request, app_state: State, name: Field = "", password: Field = "", next: Field = "/"
 ) -> Response:
     address = request.client.host if request.client else ""
-    if user := site.accounts.by_password(name, password, address):
-        return _signed_in(site, user, next)
+    if user := app_state.accounts.by_password(name, password, address):
+        return _signed_in(app_state, user, next)
     return page(request, "signin.html", 401, next=next, problem="Wrong name or password.")
 
 
 @router.post("/signout")
-def sign_out(request: Request, site: Here) -> Response:
-    site.accounts.end_session(request.cookies.get(site.cookie, ""))
+def sign_out(request: Request, app_state: State) -> Response:
+    app_state.accounts.end_session(request.cookies.get(app_state.cookie, ""))
     response = RedirectResponse("/signin", 303)
-    response.delete_cookie(site.cookie)
+    response.delete_cookie(app_state.cookie)
     return response
 
 
-def _signed_in(site: Site, user: Account, target: str) -> Response:
+def _signed_in(app_state: AppState, user: Account, target: str) -> Response:
     response = RedirectResponse(target if _OWN_PATH.fullmatch(target) else "/", 303)
-    key, secure = site.accounts.new_session(user), site.url.scheme == "https"
-    response.set_cookie(site.cookie, key, SESSION_S, httponly=True, secure=secure, samesite="lax")
+    key, secure = app_state.accounts.new_session(user), app_state.url.scheme == "https"
+    response.set_cookie(
+        app_state.cookie, key, SESSION_S, httponly=True, secure=secure, samesite="lax"
+    )
     return response

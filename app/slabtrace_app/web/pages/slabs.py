@@ -4,16 +4,16 @@ from fastapi import APIRouter, Request, Response, UploadFile
 from fastapi.responses import RedirectResponse
 
 from slabtrace import floor
-from slabtrace.dossiers import with_retractions
-from slabtrace.indexing import Facet
 from slabtrace.stock import Filter, Stock
-from slabtrace_app.web import codes, history, kin, lookup, samples
+from slabtrace.storage.dossiers import with_retractions
+from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.api.schema import Start, Text
-from slabtrace_app.web.bands import spectra_of
-from slabtrace_app.web.chart import chart_of
 from slabtrace_app.web.pages.review import known_varieties
 from slabtrace_app.web.rendering import page, url
-from slabtrace_app.web.site import Here
+from slabtrace_app.web.state import State
+from slabtrace_app.web.views import history, lineage, lookup, qr_codes, samples
+from slabtrace_app.web.views.bands import spectra_of
+from slabtrace_app.web.views.chart import chart_of
 
 router = APIRouter()
 
@@ -23,10 +23,10 @@ _ENTRIES = 200
 
 
 @router.get("/search")
-def search(request: Request, site: Here, q: Text = "") -> Response:
+def search(request: Request, app_state: State, q: Text = "") -> Response:
     """A whole ID goes straight to its page, so that a scan needs no click."""
-    kind, text = codes.meaning(q)
-    hits = floor.search(site.client, text, _HITS)
+    kind, text = qr_codes.meaning(q)
+    hits = floor.search(app_state.client, text, _HITS)
     ids = {"slab": [s.id for s in hits.slabs], "crate": [c.id for c in hits.containers]}
     exact = [
         url(f"/{found}", id=id_)
@@ -41,21 +41,21 @@ def search(request: Request, site: Here, q: Text = "") -> Response:
         request,
         "search.html",
         text=text,
-        slabs=kin.pictured(site.client, hits.slabs),
+        slabs=lineage.pictured(app_state.client, hits.slabs),
         crates=hits.containers,
-        named={facet: lookup.names_like(site.client, facet, text) for facet in facets},
+        named={facet: lookup.names_like(app_state.client, facet, text) for facet in facets},
         most=_HITS,
     )
 
 
 @router.post("/scan")
 def scan(file: UploadFile) -> Response:
-    return RedirectResponse(url("/search", q=codes.scan_of(file.file.read())), 303)
+    return RedirectResponse(url("/search", q=qr_codes.scan_of(file.file.read())), 303)
 
 
 @router.get("/slab")
-def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
-    client = site.client
+def slab(request: Request, app_state: State, id: Text, start: Start = 0) -> Response:
+    client = app_state.client
     record = client.record(id)
     ancestors = client.ancestors(record)
     line = client.dossiers_of([id, *(each.id for each in ancestors)])
@@ -66,15 +66,15 @@ def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
         request,
         "slab.html",
         slab=record,
-        ancestors=kin.pictured(client, ancestors),
-        pieces=kin.pictured(client, pieces),
+        ancestors=lineage.pictured(client, ancestors),
+        pieces=lineage.pictured(client, pieces),
         photographed=next((each for each in (record, *ancestors) if each.photo), None),
-        layout=kin.layout_of_pieces(site.store, record, pieces),
-        found_on=record.place and kin.layout(site.store, {id: record.place}),
+        layout=lineage.layout_of_pieces(app_state.store, record, pieces),
+        found_on=record.place and lineage.layout(app_state.store, {id: record.place}),
         references=samples.references(client, varieties if record.status == "mismatch" else ()),
         chart=spectra and chart_of(spectra),
         history=history.entries(line[0].history()),
-        varieties=known_varieties(site),
+        varieties=known_varieties(app_state),
         start=start,
         count=_PIECES,
         most_entries=_ENTRIES,
@@ -82,8 +82,8 @@ def slab(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
 
 
 @router.get("/crate")
-def crate(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
-    client = site.client
+def crate(request: Request, app_state: State, id: Text, start: Start = 0) -> Response:
+    client = app_state.client
     stock = Stock(client, Filter(crate=id))
     facts = with_retractions(client.container_dossier(id).facts)
     return page(
@@ -91,7 +91,7 @@ def crate(request: Request, site: Here, id: Text, start: Start = 0) -> Response:
         "crate.html",
         crate=client.container(id),
         amount=stock.amount(),
-        slabs=kin.pictured(client, stock.records(start, _PIECES)),
+        slabs=lineage.pictured(client, stock.records(start, _PIECES)),
         history=history.entries(facts),
         start=start,
         count=_PIECES,

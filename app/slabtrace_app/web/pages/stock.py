@@ -5,13 +5,13 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 from msgspec.structs import asdict
 
-from slabtrace.indexing import Facet
 from slabtrace.stock import Stock
-from slabtrace_app.web import kin, samples, shades
+from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.api.stock import Within
 from slabtrace_app.web.rendering import page
-from slabtrace_app.web.site import Here
+from slabtrace_app.web.state import State
+from slabtrace_app.web.views import lineage, samples, shades
 
 router = APIRouter()
 
@@ -24,22 +24,27 @@ _SHADES = 24
 @router.get("/stock")
 def stock(
     request: Request,
-    site: Here,
+    app_state: State,
     within: Within,
     by: Facet | Literal["piece"] = "variety",
     start: Start = 0,
 ) -> Response:
-    client, count = site.client, _A_PAGE[by]
+    client, count = app_state.client, _A_PAGE[by]
     found = Stock(client, within)
     amount = found.amount()
     shown: dict[str, Any]
     if by == "piece":
-        shown = {"total": amount.pieces, "slabs": kin.pictured(client, found.records(start, count))}
+        shown = {
+            "total": amount.pieces,
+            "slabs": lineage.pictured(client, found.records(start, count)),
+        }
     else:
         shown = asdict(found.by(by, start, count))
     if by == "variety":
-        shown["faces"] = samples.faces(client, found, (group.name for group in shown["groups"]))
-        shown["disputed"] = site.disputes.by_variety(within)
+        shown["faces"] = samples.representatives(
+            client, found, (group.name for group in shown["groups"])
+        )
+        shown["disputed"] = app_state.mismatches.by_variety(within)
     menus = {
         facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, most))
         for facet, most in _IN_A_MENU.items()
@@ -49,10 +54,12 @@ def stock(
 
 
 @router.get("/shades")
-def similar_shades(request: Request, site: Here, id: Text, any_variety: bool = False) -> Response:
-    client = site.client
+def similar_shades(
+    request: Request, app_state: State, id: Text, any_variety: bool = False
+) -> Response:
+    client = app_state.client
     slab = client.record(id)
     found = shades.like(client, slab, _SHADES, any_variety=any_variety)
-    faces = kin.pictured(client, (shade.slab for shade in found))
+    faces = lineage.pictured(client, (shade.slab for shade in found))
     matches = [(face, shade.delta_e) for face, shade in zip(faces, found, strict=True)]
     return page(request, "shades.html", slab=slab, matches=matches, any_variety=any_variety)

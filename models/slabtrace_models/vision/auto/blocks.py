@@ -6,7 +6,7 @@ from typing import NamedTuple
 COLOUR_KNOTS = (6, 13, 13)
 
 
-class Block(NamedTuple):
+class FeatureBlock(NamedTuple):
     """The head scales a block so that its variance over the training images is `weight`."""
 
     size: int
@@ -14,15 +14,15 @@ class Block(NamedTuple):
 
 
 BLOCKS = {
-    "patches 3": Block(384, 0.5),
-    "patches 6": Block(384, 1),
-    "patches 9": Block(384, 1),
-    "spread 8": Block(384, 1),
-    "class 8": Block(384, 0.5),
-    "last patches": Block(384, 1.5),
-    "last class": Block(384, 4),
-    "texture": Block(64 * 65 // 2, 1.5),
-    "stage 2": Block(128, 1),
-    "stage 3": Block(256, 1),
-    "colour": Block(prod(COLOUR_KNOTS), 0.15),
+    "patches 3": FeatureBlock(384, 0.5),
+    "patches 6": FeatureBlock(384, 1),
+    "patches 9": FeatureBlock(384, 1),
+    "spread 8": FeatureBlock(384, 1),
+    "class 8": FeatureBlock(384, 0.5),
+    "last patches": FeatureBlock(384, 1.5),
+    "last class": FeatureBlock(384, 4),
+    "texture": FeatureBlock(64 * 65 // 2, 1.5),
+    "stage 2": FeatureBlock(128, 1),
+    "stage 3": FeatureBlock(256, 1),
+    "colour": FeatureBlock(prod(COLOUR_KNOTS), 0.15),
 }

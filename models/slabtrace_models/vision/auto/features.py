@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.auto.blocks import BLOCKS, COLOUR_KNOTS
 from slabtrace_models.vision.auto.views import View, views_of
 from slabtrace_models.vision.backbones import dinov2, resnet

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from slabtrace_models.novelty import class_means
+from slabtrace_models.calibration.novelty import class_means
 from slabtrace_models.vision.auto.blocks import BLOCKS
 
 Array = NDArray[Any]

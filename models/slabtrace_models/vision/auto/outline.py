@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 
 WORKING_SIDE_PX = 128
 # Colour distances are in CIELAB.

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.auto.outline import stone_outline
 from slabtrace_models.vision.backbones.dinov2 import PATCH_PX
 
@@ -21,7 +21,7 @@ MAX_PATTERN_SPAN_PX = 4 * PATTERN_PX
 SMALL_STONE_PX = 252
 
 
-class Place(NamedTuple):
+class TilePosition(NamedTuple):
     """`x` and `y` run from -1 to 1, where a tile meets the stone's edge."""
 
     x: float
@@ -30,8 +30,13 @@ class Place(NamedTuple):
 
 
 # Between them the tiles see a vein run in every direction, however the stone lay.
-PATTERN_PLACES = (Place(-0.7, -0.7, 0), Place(0.7, 0.7, 90), Place(1, -1, 225), Place(-1, 1, 315))
-GRAIN_PLACES = (Place(0.3, -0.3, 180), Place(-0.3, 0.3, 270))
+PATTERN_PLACES = (
+    TilePosition(-0.7, -0.7, 0),
+    TilePosition(0.7, 0.7, 90),
+    TilePosition(1, -1, 225),
+    TilePosition(-1, 1, 315),
+)
+GRAIN_PLACES = (TilePosition(0.3, -0.3, 180), TilePosition(-0.3, 0.3, 270))
 
 
 class View(NamedTuple):
@@ -86,7 +91,7 @@ def _whole(stone: View) -> View:
     return stone.resized(_in_steps(WHOLE_PX * aspect), _in_steps(WHOLE_PX / aspect))
 
 
-def _tiles(stone: View, span_px: float, most_px: int, places: Sequence[Place]) -> list[View]:
+def _tiles(stone: View, span_px: float, most_px: int, places: Sequence[TilePosition]) -> list[View]:
     """Squares that each show `span_px` of the frame, reduced only if that is over `most_px`."""
     side_px = min(most_px, _in_steps(max(span_px, MIN_TILE_PX)))
     if span_px > most_px:
@@ -95,7 +100,7 @@ def _tiles(stone: View, span_px: float, most_px: int, places: Sequence[Place]) -
     return [_tile(stone, place, side_px) for place in places]
 
 
-def _tile(stone: View, place: Place, side_px: int) -> View:
+def _tile(stone: View, place: TilePosition, side_px: int) -> View:
     size, angle = np.array(stone.mask.shape[::-1]), np.radians(place.degrees)
     reach = side_px * (abs(np.cos(angle)) + abs(np.sin(angle)))
     x, y = (size - 1) / 2 + np.maximum(size - reach, 0) / 2 * (place.x, place.y)

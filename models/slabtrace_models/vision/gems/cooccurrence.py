@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 from skimage.feature import graycoprops
 
-from slabtrace_models.vision.gems.stone import Stone
+from slabtrace_models.vision.gems.segmented import SegmentedPhoto
 
 Floats = NDArray[np.float64]
 
@@ -20,7 +20,7 @@ _PAIRS = {
 }
 
 
-def cooccurrence(stone: Stone, angle_deg: int = 0) -> Floats:
+def cooccurrence(stone: SegmentedPhoto, angle_deg: int = 0) -> Floats:
     """The symmetric 256 x 256 matrix of neighbouring grey levels, summing to 1."""
     here, there = _PAIRS[angle_deg]
     both = np.minimum(stone.mask[here], stone.mask[there])
@@ -31,11 +31,11 @@ def cooccurrence(stone: Stone, angle_deg: int = 0) -> Floats:
     return (counts + counts.T) / (2 * float(counts.sum()))
 
 
-def glcm_property(stone: Stone, name: str) -> Floats:
+def glcm_property(stone: SegmentedPhoto, name: str) -> Floats:
     return np.ravel(graycoprops(cooccurrence(stone)[..., None, None], name))
 
 
-def haralick(stone: Stone) -> Floats:
+def haralick(stone: SegmentedPhoto) -> Floats:
     """Haralick's first 13 measures, averaged over four directions."""
     measures: Floats = np.mean([haralick_measures(cooccurrence(stone, a)) for a in _PAIRS], axis=0)
     return measures

@@ -11,12 +11,12 @@ from slabtrace_models.vision.gems.colour import histogram, kmeans_colour
 from slabtrace_models.vision.gems.cooccurrence import GLCM_PROPERTIES, glcm_property, haralick
 from slabtrace_models.vision.gems.lbp import lbp_histogram
 from slabtrace_models.vision.gems.segmentation import Channel, Pixels, stone_mask
-from slabtrace_models.vision.gems.stone import Space, Stone
+from slabtrace_models.vision.gems.segmented import SegmentedPhoto, Space
 
 _SPACES = get_args(Space)
 _CIRCLES = [(points, radius) for points in (8, 16, 24) for radius in (1, 3)]
 
-PARTS: dict[str, Callable[[Stone], NDArray[np.float64]]] = {
+PARTS: dict[str, Callable[[SegmentedPhoto], NDArray[np.float64]]] = {
     **{f"{space}-kmeans": partial(kmeans_colour, space=space) for space in _SPACES},
     **{f"{s}{bins}": partial(histogram, space=s, bins=bins) for s in _SPACES for bins in (4, 8)},
     **{f"lbp{p}r{r}": partial(lbp_histogram, points=p, radius=r) for p, r in _CIRCLES},
@@ -38,5 +38,5 @@ FEATURE_SETS = (
 def gem_features(
     rgb: Pixels, feature_set: str = BEST_FEATURE_SET, channel: Channel | None = None
 ) -> NDArray[np.float32]:
-    stone = Stone(rgb, stone_mask(rgb, channel))
+    stone = SegmentedPhoto(rgb, stone_mask(rgb, channel))
     return np.concatenate([PARTS[part](stone) for part in feature_set.split("+")], dtype=np.float32)

@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.vision.gems.stone import Stone
+from slabtrace_models.vision.gems.segmented import SegmentedPhoto
 
 # Whole-number weights of this size times a grey level are exact in float32, so a neighbour that
 # equals the centre is never lost to rounding.
 _WEIGHT_SCALE = 2**16
 
 
-def lbp_histogram(stone: Stone, points: int, radius: int) -> NDArray[np.float64]:
+def lbp_histogram(stone: SegmentedPhoto, points: int, radius: int) -> NDArray[np.float64]:
     """The share of each pattern in the masked photo. As in the paper, the backdrop counts."""
     codes = lbp_codes(stone.grey, points, radius)
     counts = cv2.calcHist([codes], [0], None, [points + 2], [0, points + 2])

@@ -20,12 +20,15 @@ _GREY_WEIGHTS = np.array([[0.2125, 0.7154, 0.0721]])  # ITU-R BT.709, as in scik
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _OtsuVariant:
     sigma_px: int
     closing_radius_px: int
 
 
-_RECIPES: dict[Channel, _Recipe] = {"saturation": _Recipe(5, 9), "grey": _Recipe(2, 8)}
+_RECIPES: dict[Channel, _OtsuVariant] = {
+    "saturation": _OtsuVariant(5, 9),
+    "grey": _OtsuVariant(2, 8),
+}
 
 
 def grey(rgb: Pixels) -> Pixels:

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 
 Array = NDArray[Any]
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.rocks.ksvd import ksvd, residuals
 from slabtrace_models.vision.rocks.nearest import NearestClass
 from slabtrace_models.vision.rocks.variants import PATCH_PX, VARIANTS, variant_patches

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from slabtrace.errors import BadInput
-from slabtrace.names import name_key, tidy
+from slabtrace.names import name_key, normalise_name
 
 _ROCKS = {
     "igneous": "andesite anorthosite basalt dacite diabase diorite dolerite gabbro granite "
@@ -36,9 +36,9 @@ def stated_families(pairs: Iterable[str], varieties: Iterable[str]) -> dict[str,
     families = {}
     for pair in pairs:
         variety, equals, family = pair.rpartition("=")
-        if not equals or not tidy(family):
+        if not equals or not normalise_name(family):
             raise BadInput(f"give a family as VARIETY=FAMILY, not {pair!r}")
         if name_key(variety) not in known:
             raise BadInput(f"the data has no variety {variety!r} to put in a family")
-        families[known[name_key(variety)]] = tidy(family).casefold()
+        families[known[name_key(variety)]] = normalise_name(family).casefold()
     return families

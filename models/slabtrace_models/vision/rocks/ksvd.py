@@ -15,7 +15,7 @@ _SAME_ATOM = 0.99
 _SHAKE_EVERY = 10  # iterations
 
 
-class Codes(NamedTuple):
+class SparseCodes(NamedTuple):
     """For each signal, the numbers of its atoms and their weights."""
 
     atoms: NDArray[np.intp]
@@ -28,13 +28,13 @@ class Codes(NamedTuple):
         return signals - dense @ dictionary
 
 
-class Learnt(NamedTuple):
+class LearntDictionary(NamedTuple):
     dictionary: Floats
     rms_error: float
     iterations: int
 
 
-def batch_omp(signals: Floats, dictionary: Floats, sparsity: int) -> Codes:
+def batch_omp(signals: Floats, dictionary: Floats, sparsity: int) -> SparseCodes:
     """Codes all signals at once, each growing its own Cholesky factor of the atoms' Gram matrix."""
     gram, matches = dictionary @ dictionary.T, signals @ dictionary.T
     rows = np.arange(len(signals))
@@ -56,7 +56,7 @@ def batch_omp(signals: Floats, dictionary: Floats, sparsity: int) -> Codes:
         for later in range(step + 1, sparsity):
             weights[step] -= directions[step][rows, atoms[later]] * weights[later]
         weights[step] *= inverse_lengths[step]
-    return Codes(atoms.T, weights.T)
+    return SparseCodes(atoms.T, weights.T)
 
 
 def residuals(signals: Floats, dictionary: Floats, sparsity: int) -> Floats:
@@ -70,21 +70,21 @@ def ksvd(
     iterations: int = 500,
     tolerance: float = 0,
     seed: int = 0,
-) -> Learnt:
+) -> LearntDictionary:
     """Returns the best dictionary seen.
 
     A `tolerance` stops it once two iterations running have lowered the error by less than that
     share.
     """
     dictionary = _first_atoms(signals, atoms, seed)
-    best, stalled = Learnt(dictionary, np.inf, 0), 0
+    best, stalled = LearntDictionary(dictionary, np.inf, 0), 0
     for iteration in range(iterations + 1):
         codes = batch_omp(signals, dictionary, sparsity)
         residual = codes.residual(signals, dictionary)
         error = float(np.linalg.norm(residual) / np.sqrt(residual.size))
         stalled = stalled + 1 if tolerance and error >= best.rms_error * (1 - tolerance) else 0
         if error < best.rms_error:
-            best = Learnt(dictionary.copy(), error, iteration)
+            best = LearntDictionary(dictionary.copy(), error, iteration)
         if stalled == 2 or iteration == iterations:
             break
         _update_atoms(dictionary, codes, residual)
@@ -110,7 +110,7 @@ def _first_atoms(signals: Floats, atoms: int, seed: int) -> Floats:
     return _unit(start + jitter)
 
 
-def _update_atoms(dictionary: Floats, codes: Codes, residual: Floats) -> None:
+def _update_atoms(dictionary: Floats, codes: SparseCodes, residual: Floats) -> None:
     """Refits each atom and its weights, by one power iteration towards the SVD's first pair."""
     sparsity = codes.atoms.shape[1]
     weights = codes.weights.ravel()
@@ -130,7 +130,9 @@ def _update_atoms(dictionary: Floats, codes: Codes, residual: Floats) -> None:
             residual[users[span]] = share
 
 
-def _replace_idle_atoms(dictionary: Floats, codes: Codes, residual: Floats, shake: bool) -> None:
+def _replace_idle_atoms(
+    dictionary: Floats, codes: SparseCodes, residual: Floats, shake: bool
+) -> None:
     """An atom that is unused, or repeats another, becomes what the worst-coded signals lack.
 
     So does the least used one on a `shake`, which frees two true atoms that share a learnt one.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.rocks.ksvd import ksvd
 from slabtrace_models.vision.rocks.nearest import NearestClass
 from slabtrace_models.vision.rocks.variants import VARIANTS, variant_patches

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.images import Rgb
+from slabtrace_models.data.images import Rgb
 
 Planes = NDArray[np.float32]  # [planes, rows, columns]
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from slabtrace_models.heads import Head
 from slabtrace_models.vision.auto.blocks import BLOCKS
 from slabtrace_models.vision.auto.head import Discriminant
+from slabtrace_models.vision.ranker import Head
 
 WIDTH = sum(block.size for block in BLOCKS.values())
 

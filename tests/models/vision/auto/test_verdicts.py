@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from slabtrace_models.identification import verdict_on
-from slabtrace_models.samples import Example, Picture
-from slabtrace_models.training import train
+from slabtrace_models.data.samples import Example, Picture
+from slabtrace_models.inference.identification import verdict_on
+from slabtrace_models.training.fit import train
 from slabtrace_models.vision.auto.blocks import BLOCKS
 from slabtrace_models.vision.auto.features import features
 from tests.support.stones import noise

@@ -10,14 +10,14 @@ from slabtrace_models.vision.gems.colour import histogram, kmeans_colour
 from slabtrace_models.vision.gems.cooccurrence import cooccurrence, glcm_property, haralick_measures
 from slabtrace_models.vision.gems.features import FEATURE_SETS, PARTS, gem_features
 from slabtrace_models.vision.gems.lbp import lbp_codes
-from slabtrace_models.vision.gems.stone import Stone
+from slabtrace_models.vision.gems.segmented import SegmentedPhoto
 from tests.support.paper_photos import gem, slab
 
 
 @pytest.fixture
 def stone():
     rgb, disc = gem((170, 110, 120), (250, 250, 250))
-    return Stone(rgb, disc.astype(np.uint8))
+    return SegmentedPhoto(rgb, disc.astype(np.uint8))
 
 
 def test_there_are_33_different_feature_sets_and_they_use_every_part():

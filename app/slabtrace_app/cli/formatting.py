@@ -1,0 +1,143 @@
+"""Records, events and health as a person reads them in a terminal."""
+
+from typing import TYPE_CHECKING
+
+from slabtrace import records
+from slabtrace.records import AnyEvent, Record, Rejected
+from slabtrace.verdicts import is_novel
+
+if TYPE_CHECKING:
+    from slabtrace.health import Health, Heartbeat, StationHealth
+    from slabtrace.trace import Step, Trace
+
+_NOT_IN_A_LINE = {"slab", "wavelengths_nm", "reflectance", "image"}
+
+
+def _table(rows: dict[str, object]) -> str:
+    return "\n".join(f"{name:<10} {value}" for name, value in rows.items() if value)
+
+
+def _lines(texts: list[str]) -> str:
+    return f"\n{'':<11}".join(texts)
+
+
+def summary(slab: Record) -> str:
+    where = ", ".join(filter(None, (slab.state.replace("_", " "), slab.container, slab.location)))
+    if slab.renamed_to:
+        where = f"now {slab.renamed_to}"
+    return f"{slab.id}: {slab.variety or 'no variety'} ({slab.status}); {where}"
+
+
+def record(slab: Record) -> str:
+    ranking = ", ".join(f"{rank.variety} {rank.probability:.1%}" for rank in slab.ranking)
+    if ranking and is_novel(slab):
+        ranking = f"nothing known; the nearest is {slab.measured}"
+    return _table(
+        {
+            "ID": slab.id,
+            "Variety": f"{slab.variety} ({slab.source})" if slab.variety else "none",
+            "Status": slab.status,
+            "Measured": ranking and f"{ranking} (model {slab.model})",
+            "Evidence": f"{slab.readings} readings and {slab.frames} frames of its own",
+            "Reasons": _lines(slab.reasons),
+            "L*a*b*": slab.lab and " ".join(f"{value:.1f}" for value in slab.lab),
+            "Finish": slab.finish,
+            "Size": slab.size_mm and " x ".join(f"{side:g}" for side in slab.size_mm) + " mm",
+            "Parent": slab.parent,
+            "Same as": slab.same_as or slab.renamed_to,
+            "Pieces": ", ".join(slab.pieces),
+            "State": slab.state.replace("_", " "),
+            "Stage": slab.stage,
+            "Container": slab.container,
+            "Location": slab.location,
+            "Order": slab.order,
+            "Alerts": _lines([alert.text for alert in slab.alerts]),
+            "Flags": _lines([flag.text for flag in slab.flags]),
+        }
+    )
+
+
+def container(crate: records.Container) -> str:
+    return _table(
+        {
+            "Container": crate.id,
+            "State": crate.state.replace("_", " "),
+            "Location": crate.location,
+            "Holds": ", ".join(crate.slabs) or "nothing in stock",
+            "Alerts": _lines([alert.text for alert in crate.alerts]),
+        }
+    )
+
+
+def trace(found: "Trace") -> str:
+    return _table(
+        {
+            "Slab": summary(found.record),
+            "From": _lines([summary(slab) for slab in found.ancestors]),
+            "Pieces": _lines([summary(slab) + _origin(slab) for slab in found.pieces]),
+            "History": _lines([_step(step) for step in found.history]),
+        }
+    )
+
+
+def _origin(piece: Record) -> str:
+    return f"; was {piece.same_as}" if piece.same_as else f"; from {piece.parent}"
+
+
+def _step(step: "Step") -> str:
+    details = [f"{k}={v!r}" for k, v in step.details.items() if k not in _NOT_IN_A_LINE]
+    notes = [step.unscored or "", "(taken back)" * step.retracted]
+    words = [f"{step.time:%Y-%m-%d %H:%M:%S%z}", step.kind, f"{step.station}/{step.id!r}"]
+    return " ".join(filter(None, words + details + notes))
+
+
+def event(news: AnyEvent) -> str:
+    match news:
+        case records.SlabChanged():
+            text = summary(news.record)
+        case records.ContainerChanged(record=crate):
+            text = f"{crate.id}: holds {len(crate.slabs)}; {crate.location or crate.state}"
+        case records.AlertRaised():
+            text = f"ALERT {news.slab or news.container}: {news.text}"
+        case records.Corrected():
+            shipped = f"; already shipped: {', '.join(news.shipped)}" * bool(news.shipped)
+            text = f"{news.slab}: corrected from {news.was} to {news.variety}{shipped}"
+        case records.Drift():
+            text = f"ALERT {news.station}: {news.text}"
+        case records.ModelChanged():
+            text = f"Model {news.model} is live"
+    return f"{news.event_id}  {text}"
+
+
+def rejected(entry: Rejected) -> str:
+    when = f"{entry.arrived:%Y-%m-%d %H:%M:%S%z}"
+    return f"{when} {entry.station} {entry.kind} {entry.id!r}: {entry.reason}"
+
+
+def health(plant: "Health", http_url: str | None) -> str:
+    return _table(
+        {
+            "Ready": "yes" if plant.ready else "no",
+            "Dashboard": http_url,
+            "Model": plant.model or "none yet",
+            "Slabs": f"{plant.slabs}" + f" ({plant.stale} to judge again)" * bool(plant.stale),
+            "Rejected": str(plant.rejected),
+            "Processes": _lines([_process(heartbeat) for heartbeat in plant.processes]),
+            "Stations": _lines([_station(station) for station in plant.stations]),
+        }
+    )
+
+
+def _process(heartbeat: "Heartbeat") -> str:
+    trouble = heartbeat.trouble or ("" if heartbeat.connected else "not connected")
+    return f"{heartbeat.name}: {heartbeat.messages} messages" + f"; {trouble}" * bool(trouble)
+
+
+def _station(station: "StationHealth") -> str:
+    facts = []
+    if status := station.status:
+        facts += ["online" if status.online else "offline", f"{status.backlog} waiting"]
+        facts += status.warnings
+    if station.last_heard:
+        facts.append(f"last message {station.last_heard:%Y-%m-%d %H:%M:%S%z}")
+    return f"{station.name}: {'; '.join(facts)}"

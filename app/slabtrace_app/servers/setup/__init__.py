@@ -1,0 +1,1 @@
+"""Writes a plant folder's network settings, credentials, certificates and access rules."""

@@ -1,0 +1,1 @@
+"""Starts, restarts and stops the plant's processes."""

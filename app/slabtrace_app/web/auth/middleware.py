@@ -1,0 +1,111 @@
+"""What every request passes before it reaches a route, and before its body is read."""
+
+from urllib.parse import urlencode
+
+from anyio import to_thread
+from fastapi import HTTPException, Request
+from fastapi.responses import RedirectResponse, Response
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from slabtrace import limits
+from slabtrace.storage.connection import LINK_ERRORS
+from slabtrace_app.web.errors import failure, is_api
+from slabtrace_app.web.state import AppState
+
+# These hold no plant data. All else needs a sign-in, whatever routes are added.
+_OPEN = frozenset({"/signin", "/healthz", "/openapi.json", "/asyncapi.json"})
+_UPLOADS = frozenset({"/identify", "/scan", "/api/v1/identify"})
+_UPLOAD_BYTES = limits.MAX_IMAGE_BYTES + limits.MEGABYTE
+_FORM_BYTES = 16 * 1024
+
+_HEADERS = {
+    "content-security-policy": (
+        "default-src 'self'; img-src 'self' data:; style-src-attr 'unsafe-inline'; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+}
+
+
+class AccessMiddleware:
+    def __init__(self, app: ASGIApp, app_state: AppState) -> None:
+        self._app = app
+        self._app_state = app_state
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        request = Request(scope)
+        request.state.account = None
+        is_static = scope["path"].startswith("/static/")
+        limit = _UPLOAD_BYTES if scope["path"] in _UPLOADS else _FORM_BYTES
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("cache-control", "no-cache" if is_static else "no-store")
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        refusal = None if is_static else await self._refusal(request, limit)
+        return await (refusal or self._app)(scope, _limited(receive, limit), send_with_headers)
+
+    async def _refusal(self, request: Request, limit: int) -> Response | None:
+        if request.scope["path"] not in _OPEN:
+            try:
+                request.state.account = await to_thread.run_sync(self._app_state.caller, request)
+            except LINK_ERRORS:
+                return failure(request, 503, "cannot reach Redis; is the plant up?")
+            if request.state.account is None:
+                return _sign_in_first(request)
+        if request.method not in ("GET", "HEAD") and not _is_from_here(request):
+            return failure(request, 403, "a write must come from this dashboard's own pages")
+        if int(request.headers.get("content-length", 0)) > limit:
+            return failure(request, 413, _too_large(limit))
+        return None
+
+
+def _sign_in_first(request: Request) -> Response:
+    if is_api(request):
+        response = failure(request, 401, "sign in, or send `Authorization: Bearer TOKEN`")
+        response.headers["www-authenticate"] = "Bearer"
+        return response
+    target = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+    wanted = request.method == "GET" and target != "/"
+    return RedirectResponse("/signin" + f"?{urlencode({'next': target})}" * wanted, 303)
+
+
+def _is_from_here(request: Request) -> bool:
+    """A page can forge neither header. SameSite is not enough: another port is the same site."""
+    if fetch_app_state := request.headers.get("sec-fetch-site"):
+        return fetch_app_state == "same-origin"
+    if origin := request.headers.get("origin"):
+        return origin.partition("://")[2] == request.headers.get("host")
+    # No browser sent it, or one too old to say from where: only a cookie would then be a risk.
+    return request.state.account is None or _has_token(request)
+
+
+def _has_token(request: Request) -> bool:
+    return request.headers.get("authorization", "").lower().startswith("bearer ")
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """For a body that comes in chunks, with no length ahead of it."""
+    seen = 0
+
+    async def counted() -> Message:
+        nonlocal seen
+        message = await receive()
+        seen += len(message.get("body", b""))
+        if seen > limit:
+            raise HTTPException(413, _too_large(limit))
+        return message
+
+    return counted
+
+
+def _too_large(limit: int) -> str:
+    return f"the request is too large: the limit is {limit:,} bytes"

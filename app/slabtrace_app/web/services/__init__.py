@@ -1,0 +1,1 @@
+"""Long-lived objects behind the routes: publishing, event notification and identification."""

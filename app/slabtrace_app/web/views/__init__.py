@@ -1,0 +1,1 @@
+"""View models: the data that pages and API routes show, computed from the records."""

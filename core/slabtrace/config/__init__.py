@@ -1,0 +1,1 @@
+"""The plant folder, its settings files and the variety catalogue."""

@@ -1,0 +1,1 @@
+"""The MQTT contract: topics, payload encoding, and a configured client."""

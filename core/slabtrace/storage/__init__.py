@@ -1,0 +1,1 @@
+"""How a plant's data is laid out in Redis and in the file store."""

@@ -1,0 +1,75 @@
+"""Every Redis key. docs/architecture.md says what each holds."""
+
+FORMAT_VERSION = 1
+
+
+def slab(id: str) -> str:
+    return f"slabtrace:slab:{id}"
+
+
+def index(name: str) -> str:
+    """A secondary index. `storage.indexes` names those that are kept for each variety or place."""
+    return f"slabtrace:index:{name}"
+
+
+def sign_in(kind: str, digest: str) -> str:
+    """A session, a sign-in link or a count of failed attempts, by the hash of its secret."""
+    return f"slabtrace:{kind}:{digest}"
+
+
+# Streams
+EVENTS = "slabtrace:events"
+LABELLED = "slabtrace:labelled"
+TRIMMED = "slabtrace:trimmed"
+CURSORS = "slabtrace:cursors"
+
+# The ledger
+PLANT = "slabtrace:plant"
+DOSSIERS = "slabtrace:dossiers"
+CONTAINERS = "slabtrace:containers"
+RECEIPTS = "slabtrace:receipts"
+SPELLINGS = "slabtrace:spellings"
+STALE = "slabtrace:stale"
+COMMIT_LOCK = "slabtrace:turn"
+
+# Indexes
+ALL = index("all")
+IN_STOCK = index("in-stock")
+CONTAINER_IDS = index("containers")
+STAGES = index("stages")
+SLAB_ALERTS = index("slab-alerts")
+CRATE_ALERTS = index("crate-alerts")
+REVIEW = index("review")
+AREAS = index("areas")
+
+# Models and learning
+MODEL_CARDS = "slabtrace:model-cards"
+MODEL_FILES = "slabtrace:model-files"
+MODEL_ORIGINS = "slabtrace:model-notes"
+ONCE_LIVE = "slabtrace:once-live"
+LEARNING = "slabtrace:learning"
+DRIFTS = "slabtrace:drifts"
+TRAINER_LEASE = "slabtrace:trainer"
+LABEL_CHANGES = "slabtrace:taught"
+
+# Fingerprints
+ENROLMENTS = "slabtrace:prints"
+SEARCH_TASKS = "slabtrace:print-chores"
+SEARCH_LEASE = b"slabtrace:print-lease:"
+
+# Dead letters
+REJECTED = "slabtrace:rejected"
+REJECTED_ORDER = "slabtrace:rejected-order"
+CRASH_COUNTS = "slabtrace:strikes"
+
+# Processes and stations
+PROCESSES = "slabtrace:processes"
+STATIONS = "slabtrace:stations"
+LAST_HEARD = "slabtrace:last-heard"
+MQTT_SESSIONS = "slabtrace:sessions"
+KAFKA_PREFIX = "slabtrace:kafka-prefix"
+STORE_MARKER = "slabtrace:store-mark"
+
+# Accounts
+USERS = "slabtrace:users"
+TOKENS = "slabtrace:tokens"

@@ -1,0 +1,1 @@
+"""At-least-once delivery: the durable outbox, and its publisher to the MQTT broker."""

@@ -1,0 +1,1 @@
+"""Cameras, barcode scanners, serial ports and watched folders."""

@@ -1,0 +1,1 @@
+"""The operator's interface: scan commands, terminal output and self-checks."""

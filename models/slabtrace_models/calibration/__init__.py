@@ -1,0 +1,1 @@
+"""Turns classifier scores into probabilities, novelty and decision thresholds."""

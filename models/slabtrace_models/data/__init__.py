@@ -1,0 +1,1 @@
+"""Samples, images, arrays, colorimetry and cross-validation folds."""

@@ -1,0 +1,159 @@
+"""Finding a photo's spots, and describing the grain round each whatever its angle and size.
+
+A spot is a maximum over place and scale of the Hessian's determinant, which answers to grains and
+hardly at all to the streaks along which nothing can be located. Its surroundings are sampled on
+log-polar rings and expanded in waves (along the ring) times cosines (across the rings). Those
+terms are nearly independent for any texture, so their signs make a hash with nothing to train.
+"""
+
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+TERMS = 82
+
+_FIRST_SHRINK = 0.7
+_LEVELS = 3
+_BLURS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
+_MARGIN = 6
+_CELL = 32
+_KEYPOINTS_A_CELL = 8
+_SURROUNDINGS = (9, 9)
+_RADII = np.geomspace(1.3, 7.5, 8)
+_ANGLES = np.arange(24) * 2 * np.pi / 24
+_RINGS = (_RADII[:, None] * np.exp(1j * _ANGLES)).ravel().astype(np.complex64)
+_HEADING = (_RINGS / abs(_RINGS) ** 1.7).astype(np.complex64)
+
+
+class Keypoints(NamedTuple):
+    """Places are x + iy in pixels. A pose is the spot's size times its direction, also complex.
+
+    Within each octave the spots are in an order of which every prefix covers the whole photo.
+    """
+
+    places: Array
+    poses: Array
+    octaves: Array
+    terms: Array
+
+    def only(self, which: Array) -> "Keypoints":
+        return Keypoints(*(column[which] for column in self))
+
+    def thinned(self, most_an_octave: int) -> "Keypoints":
+        ranks = np.arange(len(self.octaves)) - np.searchsorted(self.octaves, self.octaves)
+        return self.only(ranks < most_an_octave)
+
+
+def points_of(places: Array) -> Array:
+    return np.column_stack([places.real, places.imag])
+
+
+def _basis() -> Array:
+    """The smoothest terms first, without those that being a spot with a direction fixes."""
+    across = (np.arange(len(_RADII)) + 0.5) * np.pi / len(_RADII)
+    orders = [(m, k, phase) for m in range(9) for k in range(7) for phase in range(1 + (m > 0))]
+    orders = [order for order in orders if order[:2] not in {(0, 0), (1, 0), (0, 2)}]
+    orders.sort(key=lambda order: order[0] ** 2 + (1.15 * order[1]) ** 2)
+    waves = [
+        np.outer(np.cos(k * across), np.cos(m * _ANGLES - phase * np.pi / 2)).ravel()
+        for m, k, phase in orders[:TERMS]
+    ]
+    return np.array(waves, np.float32).T
+
+
+_BASIS = _basis()
+
+
+def find_keypoints(grey: Array, *, eager: bool = False, first_octave: int = 0) -> Keypoints:
+    """`eager` takes several times as many, at every scale, for a piece with little to go on.
+
+    Each octave that is left out spares three quarters of the work.
+    """
+    nowhere = np.empty(0, np.complex64)
+    found = [Keypoints(nowhere, nowhere, np.empty(0, int), np.empty((0, TERMS), np.float32))]
+    if min(grey.shape) * _FIRST_SHRINK <= 3 * _MARGIN:
+        return found[0]
+    image = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
+    image = cv2.resize(image, None, fx=_FIRST_SHRINK, fy=_FIRST_SHRINK)
+    image = cv2.GaussianBlur(image, (7, 7), 0.85)
+    for _ in range(octave := first_octave):
+        image = cv2.GaussianBlur(image, (11, 11), np.sqrt(3) * _BLURS[0])[::2, ::2].copy()
+    while min(image.shape) > 3 * _MARGIN:
+        levels = [image]
+        for step in np.sqrt(np.diff(_BLURS**2)):
+            levels.append(cv2.GaussianBlur(levels[-1], (2 * round(2.7 * step) + 1,) * 2, step))
+        places, sizes = _maxima(levels, eager)
+        if len(places):
+            poses, terms = _describe(levels[1], places, sizes)
+            places = (places * 2**octave + 0.5 + 0.5j) / _FIRST_SHRINK - 0.5 - 0.5j
+            poses *= 2**octave / _FIRST_SHRINK
+            found.append(Keypoints(places, poses, np.full(len(places), octave), terms))
+        image, octave = levels[_LEVELS][::2, ::2].copy(), octave + 1
+    return Keypoints(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _strength(levels: list[Array]) -> Array:
+    strength = np.empty((len(levels), *levels[0].shape), np.float32)
+    for level, blur, out in zip(levels, _BLURS, strength, strict=True):
+        xx, yy, xy = (cv2.Sobel(level, -1, x, y, ksize=1) for x, y in ((2, 0), (0, 2), (1, 1)))
+        twist = cv2.multiply(xy, xy, scale=blur**4 / 16)
+        cv2.subtract(cv2.multiply(xx, yy, scale=blur**4), twist, out)
+    return strength
+
+
+def _maxima(levels: list[Array], eager: bool) -> tuple[Array, Array]:
+    """Places and sizes, each refined by a parabola through its neighbours."""
+    strength = _strength(levels)
+    peaks = np.array([cv2.dilate(level, np.ones((3, 3), np.uint8)) for level in strength])
+    highest = np.maximum(peaks[1:-1], 1e-4)
+    if not eager:
+        highest = np.maximum(highest, np.maximum(peaks[:-2], peaks[2:]))
+    is_peak = strength[1:-1] >= highest
+    is_peak[:, :_MARGIN] = is_peak[:, -_MARGIN:] = False
+    is_peak[:, :, :_MARGIN] = is_peak[:, :, -_MARGIN:] = False
+    height, width = levels[0].shape
+    flat, at = strength.ravel(), np.flatnonzero(is_peak) + height * width
+    level, y, x = np.unravel_index(at, strength.shape)
+
+    def offset(stride: int) -> Array:
+        before, after = flat[at - stride], flat[at + stride]
+        bend = np.maximum(2 * flat[at] - before - after, 1e-12)
+        return np.asarray(np.clip((after - before) / (2 * bend), -0.5, 0.5))
+
+    keep = _spread(
+        x // _CELL + y // _CELL * width, flat[at], _KEYPOINTS_A_CELL * (6 if eager else 1)
+    )
+    places = x + offset(1) + 1j * (y + offset(width))
+    sizes = _BLURS[0] * 2 ** ((level + offset(height * width)) / _LEVELS)
+    return places[keep].astype(np.complex64), sizes[keep].astype(np.float32)
+
+
+def _spread(cells: Array, strength: Array, most: int) -> Array:
+    """The strongest of each cell, so that a bold label cannot crowd out faint stone."""
+    order = np.lexsort((-strength, cells))
+    ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    # Scattering the cells keeps a prefix from being only the top of the photo.
+    by_rank = np.lexsort((cells[order] * 0.6180339887 % 1, ranks))
+    return order[by_rank[ranks[by_rank] < most]]
+
+
+def _describe(image: Array, places: Array, sizes: Array) -> tuple[Array, Array]:
+    # Without this, the slope of a glare or a cloud would outweigh the grain in every term.
+    image = image - cv2.blur(cv2.blur(image, _SURROUNDINGS), _SURROUNDINGS)
+    heading = _sample(image, places, sizes) @ _HEADING
+    poses = (sizes * np.exp(1j * np.angle(heading))).astype(np.complex64)
+    return poses, _sample(image, places, poses) @ _BASIS
+
+
+def _sample(image: Array, places: Array, poses: Array) -> Array:
+    rings = places[:, None] + poses[:, None] * _RINGS
+    xy = rings.view(np.float32).reshape(len(places), -1, 2)
+    parts = [  # OpenCV takes fewer than 32,767 rows at a time
+        cv2.remap(image, xy[row : row + 30_000], None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+        for row in range(0, len(xy), 30_000)
+    ]
+    return np.concatenate(parts)

@@ -1,0 +1,1 @@
+"""Trained models, their file format, and the fusion of scores into verdicts."""

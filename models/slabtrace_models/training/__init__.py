@@ -1,0 +1,1 @@
+"""Fits and calibrates a model from labelled examples."""

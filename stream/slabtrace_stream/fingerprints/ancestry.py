@@ -1,0 +1,76 @@
+"""What the ledger knows that bears on a search: standing photos, and declared cuts."""
+
+from collections.abc import Iterator
+
+from slabtrace.messages import Cut
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.facts import Fact, Photo
+from slabtrace_models.fingerprints.parents import Ancestry
+from slabtrace_stream.ledger.rules.lineage import claims, generations, own_cuts
+from slabtrace_stream.ledger.store.transaction import Transaction
+from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork
+
+
+class LedgerAncestry(Ancestry):
+    """For one search: each dossier is read once. Kinship rests on no earlier search's result."""
+
+    def __init__(self, redis: Redis, cards: CardCache) -> None:
+        self._unit = UnitOfWork(Transaction(redis), cards)
+
+    def frames(self, slab: str) -> list[tuple[Fact, Photo]]:
+        """In order, with the retracted ones."""
+        facts = self._unit.slabs[slab].facts
+        return [(fact, fact.message) for fact in facts if isinstance(fact.message, Photo)]
+
+    def shows(self, image: str, slab: str) -> bool:
+        return any(photo.image == image and not fact.retracted for fact, photo in self.frames(slab))
+
+    def unlabelled(self, slab: str) -> list[Fact]:
+        """Its standing frames that ask for a search, in order."""
+        return [f for f, photo in self.frames(slab) if photo.unlabelled and not f.retracted]
+
+    def is_too_late(self, image: str, slab: str, piece: str | None) -> bool:
+        """Whether it shows an unlabelled stone that turned up after `piece`, so is no parent."""
+        own = self.unlabelled(piece) if piece is not None else []
+        frames = ((f, photo) for f, photo in self.frames(slab) if photo.image == image)
+        return bool(own) and all(p.unlabelled and f.order() > own[0].order() for f, p in frames)
+
+    def descends(self, slab: str, ancestor: str) -> bool:
+        seen = set()
+        while slab not in seen:
+            seen.add(slab)
+            cuts = [claim for claim in claims(self._unit.slabs[slab]) if not claim.by_grain]
+            if not cuts:
+                return False
+            if (slab := cuts[0].parent) == ancestor:
+                return True
+        return False
+
+    def may_replace(self, slab: str, other: str) -> bool:
+        """A new ID is given to a stone with no label, and the latest one given is in use."""
+        own, others = self.unlabelled(slab), self.unlabelled(other)
+        return bool(own) and (not others or own[0].order() > others[0].order())
+
+    def touched_by(self, receipt: bytes) -> list[str]:
+        """The stones whose photos or declared ancestors a cut or a retraction may have changed."""
+        photographed, cut = [], []
+        for fact in self._facts_under(receipt):
+            if isinstance(fact.message, Photo):
+                photographed.append(fact.message.slab)
+            elif isinstance(fact.message, Cut):
+                cut += fact.message.pieces
+        return photographed + generations(self._unit.slabs, cut, self._declared_pieces)
+
+    def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
+        """For a retraction, those that it leads to."""
+        receipts = [receipt]
+        for name in receipts:
+            for copy in self._unit.receipts[name].copies:
+                if copy.retracts is not None and copy.retracts not in receipts:
+                    receipts.append(copy.retracts)
+                elif copy.slab is not None:
+                    facts = self._unit.slabs[copy.slab].facts
+                    yield from (fact for fact in facts if fact.digest == copy.digest)
+
+    def _declared_pieces(self, slabs: list[str]) -> list[str]:
+        return sorted(piece for slab in slabs for piece in own_cuts(self._unit.slabs[slab]))

@@ -1,0 +1,52 @@
+"""Messages that are set aside, with their reasons and their payloads."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from slabtrace.records import Rejected
+from slabtrace.storage import keys
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.facts import Fact
+from slabtrace.storage.file_store import FileStore
+
+
+def _name(entry: Rejected) -> bytes:
+    """The same for a repeat, so that it counts once."""
+    return msgspec.json.encode([entry.station, entry.kind, entry.id, entry.sha256])
+
+
+def keep(redis: Redis, entries: Sequence[Rejected]) -> None:
+    """Their payloads must be in the file store already."""
+    with redis.pipeline() as pipe:
+        for entry in entries:
+            pipe.hsetnx(keys.REJECTED, _name(entry), msgspec.json.encode(entry))
+            pipe.zadd(keys.REJECTED_ORDER, {_name(entry): entry.arrived.timestamp()}, nx=True)
+        pipe.execute()
+
+
+def set_aside(redis: Redis, store: FileStore, fact: Fact, error: Exception) -> None:
+    """Keeps a sound message that crashes processing, for `slabtrace replay`."""
+    entry = Rejected(
+        station=fact.station,
+        kind=fact.message.kind,
+        id=fact.message.id,
+        sha256=store.put(msgspec.msgpack.encode(fact)),
+        reason=f"processing it crashed again and again: {type(error).__name__}: {error}",
+        arrived=datetime.now(UTC),
+        replay=True,
+    )
+    keep(redis, [entry])
+
+
+def awaiting_replay(redis: Redis, store: FileStore) -> Iterator[tuple[Rejected, Fact]]:
+    for _, data in redis.hscan_iter(keys.REJECTED):
+        entry = msgspec.json.decode(data, type=Rejected)
+        if entry.replay:
+            yield entry, msgspec.msgpack.decode(store.get(entry.sha256), type=Fact)
+
+
+def forget(redis: Redis, entry: Rejected) -> None:
+    with redis.pipeline() as pipe:
+        pipe.hdel(keys.REJECTED, _name(entry)).zrem(keys.REJECTED_ORDER, _name(entry)).execute()

@@ -1,0 +1,122 @@
+"""Checks what stations send, before any ack and with no model. Both runners start here."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import asdict
+
+from slabtrace import limits
+from slabtrace.errors import BadInput, BadMessage
+from slabtrace.messages import Ack, Frame, Message, Refusal, Spectrum
+from slabtrace.mqtt import codec
+from slabtrace.records import Rejected
+from slabtrace.storage.connection import Redis
+from slabtrace.storage.facts import Body, Fact, Photo, Reading
+from slabtrace.storage.file_store import FileStore
+from slabtrace_models.data.images import check_image
+from slabtrace_stream.ingest import dead_letters
+from slabtrace_stream.retry import crash_counter, is_transient
+
+_TOLERANCE = timedelta(seconds=limits.CLOCK_TOLERANCE_S)
+_log = logging.getLogger(__name__)
+
+
+class Delivery(NamedTuple):
+    """One MQTT message from a station. `properties` are its user properties."""
+
+    station: str
+    kind: str
+    payload: bytes
+    properties: Mapping[str, str] = {}
+
+
+class ValidatedBatch(NamedTuple):
+    """Send the `acks`, by station, only once the `facts` are durable."""
+
+    facts: list[Fact]
+    acks: dict[str, Ack]
+
+
+class Validator:
+    """`stages` gives each station's stage, for the messages that name none."""
+
+    def __init__(
+        self, redis: Redis, store: FileStore, stages: Callable[[], Mapping[str, str]] = dict
+    ) -> None:
+        self._redis = redis
+        self._store = store
+        self._stages = stages
+
+    def admit(self, deliveries: Sequence[Delivery]) -> ValidatedBatch:
+        """On return the file store has each frame, and each bad message is kept with its reason."""
+        now = datetime.now(UTC)
+        stages = self._stages()
+        facts, refused = [], []
+        acks: dict[str, Ack] = defaultdict(lambda: Ack([], []))
+        for delivery in deliveries:
+            try:
+                fact = _fact(delivery.station, self._body(delivery), now)
+            except BadMessage as error:
+                entry = self._refuse(delivery, error, now)
+                refused.append(entry)
+                acks[entry.station].rejected.append(Refusal(entry.id, entry.sha256, entry.reason))
+            else:
+                fact.message.stage = fact.message.stage or stages.get(fact.station)
+                facts.append(fact)
+                acks[fact.station].stored.append(fact.message.id)
+        if refused:
+            dead_letters.keep(self._redis, refused)
+        return ValidatedBatch(facts, dict(acks))
+
+    def _body(self, delivery: Delivery) -> Body:
+        try:
+            message = codec.decode(delivery.kind, delivery.payload, delivery.properties)
+            if isinstance(message, Frame):
+                return self._photo(message, delivery.payload)
+            return body_of(message)
+        except Exception as error:
+            if isinstance(error, BadMessage) or is_transient(error):
+                raise
+            _log.exception("Could not read a %s from %s", delivery.kind, delivery.station)
+            raise BadMessage(
+                f"it could not be read: {error}", delivery.properties.get("id")
+            ) from error
+
+    def _photo(self, frame: Frame, image: bytes) -> Photo:
+        try:
+            with crash_counter(self._redis, hashlib.sha256(image).digest()):
+                check_image(image)
+        except BadInput as error:
+            raise BadMessage(str(error), frame.id) from None
+        return Photo(**asdict(frame), image=self._store.put(image))
+
+    def _refuse(self, delivery: Delivery, error: BadMessage, now: datetime) -> Rejected:
+        return Rejected(
+            station=delivery.station,
+            kind=delivery.kind[: limits.MAX_TEXT_LENGTH],
+            id=error.id,
+            sha256=self._store.put(delivery.payload),
+            reason=str(error),
+            arrived=now,
+            properties=dict(delivery.properties),
+        )
+
+
+def body_of(message: Message) -> Body:
+    """Any message but a frame, as the ledger keeps it."""
+    if isinstance(message, Spectrum):
+        return Reading.of(message)
+    assert isinstance(message, Body)
+    return message
+
+
+def _fact(station: str, message: Body, now: datetime) -> Fact:
+    """The digest is of the content as decoded, so that a repeat may differ in its spacing."""
+    arrived = now if message.time > now + _TOLERANCE else None
+    digest = hashlib.blake2b(msgspec.msgpack.encode((station, message)), digest_size=8).digest()
+    return Fact(station=station, message=message, digest=digest, arrived=arrived)

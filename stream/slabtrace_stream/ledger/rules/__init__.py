@@ -1,0 +1,1 @@
+"""The rules from which records follow: status, inheritance, lineage, place and containers."""

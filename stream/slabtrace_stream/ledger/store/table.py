@@ -1,0 +1,55 @@
+"""A Redis hash of packed structs, inside a transaction."""
+
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+from slabtrace.storage.dossiers import StructCodec
+from slabtrace_stream.ledger.store.transaction import K, Transaction
+
+T = TypeVar("T")
+
+
+class Table(Generic[K, T]):
+    """One hash's values as structs, each read once in a transaction."""
+
+    def __init__(
+        self, transaction: Transaction, key: str, packer: StructCodec[T], blank: Callable[[K], T]
+    ) -> None:
+        self._transaction = transaction
+        self._key = key
+        self._packer = packer
+        self._blank: Callable[[K], T] = blank
+        self._stored: dict[K, bytes | None] = {}
+        self._values: dict[K, T] = {}
+        self._edited: dict[K, T] = {}
+
+    def load(self, names: Iterable[K]) -> None:
+        """Reads many in one round trip."""
+        missing = list({name for name in names if name not in self._values})
+        if missing:
+            for name, data in zip(missing, self._transaction.read(self._key, missing), strict=True):
+                self._stored[name] = data
+                self._values[name] = self.as_stored(name)
+
+    def __getitem__(self, name: K) -> T:
+        if name not in self._values:
+            self.load([name])
+        return self._values[name]
+
+    def as_stored(self, name: K) -> T:
+        """A loaded value without this transaction's edits."""
+        data = self._stored[name]
+        return self._blank(name) if data is None else self._packer.unpack(data)
+
+    def edit(self, name: K) -> T:
+        """The value, which `save` will write."""
+        value = self._edited[name] = self[name]
+        return value
+
+    def edited(self) -> list[K]:
+        return list(self._edited)
+
+    def save(self) -> None:
+        for name, value in self._edited.items():
+            if (data := self._packer.pack(value)) != self._stored[name]:
+                self._transaction.write("HSET", self._key, name, data)

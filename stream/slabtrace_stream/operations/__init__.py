@@ -1,0 +1,1 @@
+"""Heartbeats and Prometheus metrics of the server's processes."""

@@ -1,0 +1,1 @@
+"""Scores validated messages with the live model, and hands them to the ledger."""

@@ -1,0 +1,1 @@
+"""Deletes expired stream entries and frames."""

@@ -1,0 +1,1 @@
+"""The server's processes: the local and cluster runners, and the event relay."""

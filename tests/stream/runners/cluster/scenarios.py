@@ -1,0 +1,130 @@
+"""What stations send, with some of what must then be true. Each scenario has IDs of its own."""
+
+import random
+from dataclasses import dataclass, field
+
+from slabtrace_stream.ingest.validation import Delivery
+from tests.support.line import START, message, reading, retraction
+from tests.support.stones import shoot, stone
+
+
+@dataclass
+class Scenario:
+    """`expected` has fields of records by ID, and `rejected` a part of each reason."""
+
+    deliveries: list[Delivery]
+    expected: dict[str, dict]
+    rejected: list[str] = field(default_factory=list)
+
+
+def frame(slab, image, id):
+    return Delivery("saw", "frame", image, {"id": id, "time": START.isoformat(), "slab": slab})
+
+
+def from_block_to_lorry():
+    return Scenario(
+        [
+            message("label", 0, slab="B-1", variety="Red"),
+            message("cut", 1, slab="B-1", pieces=["B-1/07", "B-1/ñ #+"]),
+            reading("B-1/07", "Red", 2),
+            message("pack", 3, by_station="yard", container="C-1", slabs=["B-1/07"]),
+            message("ship", 4, by_station="yard", container="C-1", order=7),
+        ],
+        {
+            "B-1": {"state": "cut"},
+            "B-1/07": {"status": "confirmed", "source": "inherited", "state": "shipped"},
+            "B-1/ñ #+": {"status": "unverified", "variety": "Red", "state": "in_stock"},
+        },
+    )
+
+
+def verdicts_and_corrections():
+    mis_scan = message("label", 1, slab="V-4", variety="Green")
+    return Scenario(
+        [
+            reading("V-1", "Green", 0),
+            reading("V-2", "Stranger", 0),
+            message("label", 0, slab="V-3", variety="Grey"),
+            reading("V-3", "Red", 1),
+            retraction(mis_scan, 2),
+            message("label", 0, slab="V-4", variety="Grey"),
+            mis_scan,
+            reading("V-5", "Red", 0),
+            message("decide", 1, by_station="yard", slab="V-5", variety="Grey", by="QA"),
+        ],
+        {
+            "V-1": {"status": "identified", "variety": "Green"},
+            "V-2": {"status": "unknown", "variety": None},
+            "V-3": {"status": "mismatch", "measured": "Red"},
+            "V-4": {"variety": "Grey"},
+            "V-5": {"status": "confirmed", "variety": "Grey"},
+        },
+    )
+
+
+def repeats_and_a_reused_id():
+    first = reading("R-1", "Red", 0, id="twice")
+    return Scenario(
+        [first, first, first, reading("R-2", "Grey", 1, id="twice")],
+        {"R-1": {"readings": 1}, "R-2": {"readings": 1}},
+    )
+
+
+def bad_input_among_good():
+    photo = shoot(stone(1))
+    return Scenario(
+        [
+            Delivery("saw", "spectrum", b'{"id": "torn", "slab": '),
+            Delivery("saw", "spectra", b'{"id": "misspelt"}'),
+            reading("X-1", "Red", 0, reflectance=[0.5]),
+            frame("X-1", photo[: len(photo) // 2], "half a photo"),
+            reading("X-1", "Red", 1),
+        ],
+        {"X-1": {"readings": 1, "frames": 0}},
+        ["broken JSON", "unknown kind", "reflectance", "JPEG"],
+    )
+
+
+def frames_by_reference():
+    large = shoot(stone(3)) + bytes(2_000_000)  # more than a Kafka record may hold
+    return Scenario(
+        [
+            message("label", 0, slab="F-1", variety="Grey"),
+            frame("F-1", shoot(stone(2)), "small photo"),
+            frame("F-2", large, "large photo"),
+        ],
+        {"F-1": {"frames": 1, "variety": "Grey"}, "F-2": {"frames": 1}},
+    )
+
+
+def a_cut_a_new_label_and_a_crates_move_racing():
+    """The three have different keys, so over 40 families they meet on both workers."""
+    deliveries, expected = [], {}
+    for n in range(40):
+        slab, crate, pieces = f"S{n}", f"crate {n}", [f"S{n}/a", f"S{n}/b"]
+        family = [
+            message("label", 0, slab=slab, variety="Grey"),
+            message("cut", 1, slab=slab, pieces=pieces),
+            message("cut", 2, slab=pieces[1], pieces=[f"S{n}/b1"]),
+            reading(pieces[0], "Red", 2),
+            message("pack", 3, by_station="yard", container=crate, slabs=[pieces[0], f"S{n}/b1"]),
+            message("move", 4, by_station="yard", container=crate, location=f"bay {n}"),
+            message("label", 5, by_station="yard", slab=slab, variety="Red"),
+        ]
+        deliveries += random.Random(n).sample(family, len(family))
+        moved = {"variety": "Red", "container": crate, "location": f"bay {n}"}
+        expected |= {pieces[0]: moved | {"status": "confirmed"}, f"S{n}/b1": moved}
+    return Scenario(deliveries, expected)
+
+
+SCENARIOS = {
+    make.__name__: make()
+    for make in (
+        from_block_to_lorry,
+        verdicts_and_corrections,
+        repeats_and_a_reused_id,
+        bad_input_among_good,
+        frames_by_reference,
+        a_cut_a_new_label_and_a_crates_move_racing,
+    )
+}
