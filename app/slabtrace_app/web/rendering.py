@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from slabtrace.records import Lab, Record
 from slabtrace.stock import Amount
 from slabtrace.verdicts import is_novel
+from slabtrace_app.web.menu import menu
 from slabtrace_models.data.colorimetry import srgb_hex
 
 _SPANS_S = (("d", 86_400), ("h", 3600), ("min", 60))
@@ -96,9 +97,11 @@ templates.filters |= {
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     account, app_state = request.state.account, request.app.state.app_state
+    is_operator = bool(account and account.role == "operator")
     html = templates.get_template(template).render(
         account=account,
-        may_decide=account and account.role == "operator",
+        may_decide=is_operator,
+        menu=menu(is_operator),
         to_review=app_state.backlog.count() if account and status == 200 else 0,
         path=request.scope["path"],
         status=status,

@@ -6,13 +6,13 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from slabtrace.config.plant import Plant
 from slabtrace_app.servers.setup.network import require_free
 from slabtrace_app.web import api, pages
-from slabtrace_app.web.auth.middleware import AccessMiddleware
+from slabtrace_app.web.auth.middleware import AccessMiddleware, check_route_rules
 from slabtrace_app.web.errors import add_error_handlers
 from slabtrace_app.web.state import AppState
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
@@ -30,7 +30,11 @@ def create_app(app_state: AppState) -> FastAPI:
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
-        title="Slabtrace", version=version("slabtrace"), openapi_url=None, lifespan=lifespan
+        title="Slabtrace",
+        version=version("slabtrace"),
+        openapi_url=None,
+        lifespan=lifespan,
+        dependencies=[Depends(check_route_rules)],
     )
     app.state.app_state = app_state
     app.add_middleware(AccessMiddleware, app_state=app_state)

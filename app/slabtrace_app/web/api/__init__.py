@@ -1,14 +1,17 @@
-"""The REST API, under /api/v1."""
+"""The REST API, under /api/v1. Each module's `router` is included by discovery."""
 
 from fastapi import FastAPI
 
-from slabtrace_app.web.api import documents, events, models, monitoring, records, review, stock
+from slabtrace_app.web.routing import routers
 
 PREFIX = "/api/v1"
 
+_AT_THE_ROOT = ("documents", "monitoring")
+
 
 def add_routes(app: FastAPI) -> None:
-    for module in (records, stock, review, models, events):
-        app.include_router(module.router, prefix=PREFIX)
-    for module in (documents, monitoring):
-        app.include_router(module.router, include_in_schema=False)
+    for name, router in routers(__name__):
+        if name in _AT_THE_ROOT:
+            app.include_router(router, include_in_schema=False)
+        else:
+            app.include_router(router, prefix=PREFIX)

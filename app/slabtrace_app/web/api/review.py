@@ -1,6 +1,5 @@
 """The review queue, and what people decide."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -8,11 +7,12 @@ from msgspec import Meta, Struct
 
 from slabtrace import floor
 from slabtrace.learning import DoubtedLabel
-from slabtrace.messages import Decide, Message, Retract, stamp
-from slabtrace_app.servers.setup.state import OFFICE
+from slabtrace.messages import Decide, Retract, stamp
+from slabtrace_app.web.api.messages import Sent, publish
 from slabtrace_app.web.api.schema import Count, Start, answer, body, gives
+from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
 from slabtrace_app.web.services.uploads import Asked, Identification
-from slabtrace_app.web.state import AppState, Operator, State
+from slabtrace_app.web.state import Operator, State
 from slabtrace_app.web.views.history import MOST_IN_A_VISIT
 
 router = APIRouter(tags=["Review"])
@@ -30,14 +30,6 @@ class Retraction(Struct, forbid_unknown_fields=True):
 
     station: str
     messages: Annotated[list[str], Meta(min_length=1, max_length=MOST_IN_A_VISIT)]
-
-
-class Sent(Struct):
-    """Unless `stored`, the messages wait on disk until the plant answers, and the status is 202."""
-
-    station: str
-    messages: list[str]
-    stored: bool
 
 
 @router.get("/review", **gives(floor.Queue))
@@ -61,7 +53,7 @@ def decide(
     message = Decide(**stamp(), slab=slab.id, variety=decision.variety, by=who.name)
     # A station's clock may be a little ahead, and a decision must outrank all that it saw.
     message.time = max(message.time, slab.updated or message.time)
-    return _send(app_state, [message])
+    return publish(app_state, [message])
 
 
 @router.post("/retractions", **gives(Sent, takes=Retraction, later=True))
@@ -69,18 +61,15 @@ def retract(
     app_state: State, who: Operator, wrong: Annotated[Retraction, body(Retraction)]
 ) -> Response:
     """Takes a mis-scan back, in the caller's name. Operators only."""
-    return _send(
+    return publish(
         app_state,
         [Retract(**stamp(), station=wrong.station, message=m, by=who.name) for m in wrong.messages],
     )
 
 
 @router.post("/identify", **gives(Identification))
+@changes_no_stock
+@body_limit(PHOTO_UPLOAD_BYTES)
 def identify(app_state: State, question: Asked) -> Response:
     """The parent slab and the variety of the stone in photos or spectra files. Records nothing."""
     return answer(app_state.identifier.identify(*question))
-
-
-def _send(app_state: AppState, messages: Sequence[Message]) -> Response:
-    stored = app_state.publisher.send(messages)
-    return answer(Sent(OFFICE, [m.id for m in messages], stored), 200 if stored else 202)

@@ -8,16 +8,14 @@ from fastapi.responses import RedirectResponse, Response
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from slabtrace import limits
 from slabtrace.storage.connection import LINK_ERRORS
+from slabtrace_app.web import routing
+from slabtrace_app.web.auth.roles import Role
 from slabtrace_app.web.errors import failure, is_api
 from slabtrace_app.web.state import AppState
 
 # These hold no plant data. All else needs a sign-in, whatever routes are added.
 _OPEN = frozenset({"/signin", "/healthz", "/openapi.json", "/asyncapi.json"})
-_UPLOADS = frozenset({"/identify", "/scan", "/api/v1/identify"})
-_UPLOAD_BYTES = limits.MAX_IMAGE_BYTES + limits.MEGABYTE
-_FORM_BYTES = 16 * 1024
 
 _HEADERS = {
     "content-security-policy": (
@@ -40,7 +38,6 @@ class AccessMiddleware:
         request = Request(scope)
         request.state.account = None
         is_static = scope["path"].startswith("/static/")
-        limit = _UPLOAD_BYTES if scope["path"] in _UPLOADS else _FORM_BYTES
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -50,10 +47,10 @@ class AccessMiddleware:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = None if is_static else await self._refusal(request, limit)
-        return await (refusal or self._app)(scope, _limited(receive, limit), send_with_headers)
+        refusal = None if is_static else await self._refusal(request)
+        return await (refusal or self._app)(scope, _limited(receive, request), send_with_headers)
 
-    async def _refusal(self, request: Request, limit: int) -> Response | None:
+    async def _refusal(self, request: Request) -> Response | None:
         if request.scope["path"] not in _OPEN:
             try:
                 request.state.account = await to_thread.run_sync(self._app_state.caller, request)
@@ -63,8 +60,6 @@ class AccessMiddleware:
                 return _sign_in_first(request)
         if request.method not in ("GET", "HEAD") and not _is_from_here(request):
             return failure(request, 403, "a write must come from this dashboard's own pages")
-        if int(request.headers.get("content-length", 0)) > limit:
-            return failure(request, 413, _too_large(limit))
         return None
 
 
@@ -80,8 +75,8 @@ def _sign_in_first(request: Request) -> Response:
 
 def _is_from_here(request: Request) -> bool:
     """A page can forge neither header. SameSite is not enough: another port is the same site."""
-    if fetch_app_state := request.headers.get("sec-fetch-site"):
-        return fetch_app_state == "same-origin"
+    if fetch_site := request.headers.get("sec-fetch-site"):
+        return fetch_site == "same-origin"
     if origin := request.headers.get("origin"):
         return origin.partition("://")[2] == request.headers.get("host")
     # No browser sent it, or one too old to say from where: only a cookie would then be a risk.
@@ -92,20 +87,32 @@ def _has_token(request: Request) -> bool:
     return request.headers.get("authorization", "").lower().startswith("bearer ")
 
 
-def _limited(receive: Receive, limit: int) -> Receive:
-    """For a body that comes in chunks, with no length ahead of it."""
+async def check_route_rules(request: Request) -> None:
+    """Applies the matched route's role and body limit. It is a dependency of every route."""
+    if request.method in ("GET", "HEAD"):
+        return
+    endpoint, account = request.scope.get("endpoint"), request.state.account
+    if account and account.role != Role.operator and not routing.is_open_to_viewers(endpoint):
+        raise HTTPException(403, f"this needs an operator, and {account.name} is a viewer")
+    _check_size(request, int(request.headers.get("content-length", 0)))
+
+
+def _limited(receive: Receive, request: Request) -> Receive:
+    """FastAPI reads a form before any dependency runs, and a chunked body states no length."""
     seen = 0
 
     async def counted() -> Message:
         nonlocal seen
+        if not seen:
+            await check_route_rules(request)
         message = await receive()
         seen += len(message.get("body", b""))
-        if seen > limit:
-            raise HTTPException(413, _too_large(limit))
+        _check_size(request, seen)
         return message
 
     return counted
 
 
-def _too_large(limit: int) -> str:
-    return f"the request is too large: the limit is {limit:,} bytes"
+def _check_size(request: Request, size_bytes: int) -> None:
+    if size_bytes > (limit := routing.body_limit_of(request.scope.get("endpoint"))):
+        raise HTTPException(413, f"the request is too large: the limit is {limit:,} bytes")

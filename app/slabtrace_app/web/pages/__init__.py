@@ -1,10 +1,10 @@
-"""The pages for people."""
+"""The HTML pages. Each module's `router` is included by discovery."""
 
 from fastapi import FastAPI
 
-from slabtrace_app.web.pages import connect, labels, line, review, sessions, slabs, stock
+from slabtrace_app.web.routing import routers
 
 
 def add_routes(app: FastAPI) -> None:
-    for module in (sessions, line, slabs, stock, review, labels, connect):
-        app.include_router(module.router, include_in_schema=False)
+    for _, router in routers(__name__):
+        app.include_router(router, include_in_schema=False)

@@ -13,6 +13,7 @@ from slabtrace.stock import Stock
 from slabtrace.storage import keys
 from slabtrace_app.web.api.schema import Start
 from slabtrace_app.web.rendering import page
+from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
 from slabtrace_app.web.services.uploads import Asked, Upload
 from slabtrace_app.web.state import AppState, State
 from slabtrace_app.web.views import agreement, history, lineage, photos, samples
@@ -58,6 +59,8 @@ def identify_page(request: Request) -> Response:
 
 
 @router.post("/identify")
+@changes_no_stock
+@body_limit(PHOTO_UPLOAD_BYTES)
 def identify(request: Request, app_state: State, question: Asked) -> Response:
     try:
         found = app_state.identifier.identify(*question)

@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from slabtrace_app.web.auth.accounts import SESSION_S, Account
 from slabtrace_app.web.rendering import page
+from slabtrace_app.web.routing import changes_no_stock
 from slabtrace_app.web.state import AppState, State
 
 router = APIRouter()
@@ -38,6 +39,7 @@ def sign_in(
 
 
 @router.post("/signout")
+@changes_no_stock
 def sign_out(request: Request, app_state: State) -> Response:
     app_state.accounts.end_session(request.cookies.get(app_state.cookie, ""))
     response = RedirectResponse("/signin", 303)

@@ -10,6 +10,7 @@ from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.api.schema import Start, Text
 from slabtrace_app.web.pages.review import known_varieties
 from slabtrace_app.web.rendering import page, url
+from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
 from slabtrace_app.web.state import State
 from slabtrace_app.web.views import history, lineage, lookup, qr_codes, samples
 from slabtrace_app.web.views.bands import spectra_of
@@ -49,6 +50,8 @@ def search(request: Request, app_state: State, q: Text = "") -> Response:
 
 
 @router.post("/scan")
+@changes_no_stock
+@body_limit(PHOTO_UPLOAD_BYTES)
 def scan(file: UploadFile) -> Response:
     return RedirectResponse(url("/search", q=qr_codes.scan_of(file.file.read())), 303)
 
