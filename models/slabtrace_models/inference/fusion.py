@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from math import exp
 
 import numpy as np
@@ -51,6 +52,17 @@ def fuse(card: Card, spectra: Sequence[Score], frames: Sequence[Score]) -> Verdi
         return Verdict(reasons=sorted(reasons))
     verdict.enough = verdict.status == "identified" or bool(of_spectra and of_spectra.spent)
     verdict.reasons += sorted(reasons)
+    if verdict.status == "identified":
+        verdict.shortlist = [verdict.ranking[0].variety]
+    elif verdict.status == "uncertain":
+        before = accumulate([rank.probability for rank in verdict.ranking], initial=0.0)
+        ranks = zip(verdict.ranking, before, strict=False)
+        verdict.shortlist = [rank.variety for rank, total in ranks if total < 0.95]
+        if card.frames and not of_frames:
+            verdict.settle_with = "photo"
+        elif card.spectra and not verdict.enough:
+            verdict.settle_with = "reading"
+    verdict.typical = verdict.status != "unknown"
     return verdict
 
 
