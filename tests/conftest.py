@@ -5,6 +5,7 @@ import os
 import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
+os.environ["SLABTRACE_IMAGE_METHOD"] = "fast"  # the default's weights are a large download
 
 
 @pytest.fixture(scope="session")
