@@ -10,17 +10,27 @@ from typing import Self
 import msgspec
 
 from slabtrace import learning
+from slabtrace.config.catalogue import Catalogue, Variety
 from slabtrace.config.plant import Plant
 from slabtrace.errors import NotFound
 from slabtrace.health import Health, Heartbeat, StationHealth, is_ready
 from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
 from slabtrace.messages import Status
-from slabtrace.records import AnyEvent, Container, Labelled, Record, Rejected
-from slabtrace.storage import keys, streams
+from slabtrace.names import name_key, normalise_id, normalise_name
+from slabtrace.records import AnyEvent, Container, Labelled, OrderRecord, Record, Rejected
+from slabtrace.storage import keys, ledger_keys, streams
 from slabtrace.storage.connection import check_format, connect, unavailable_on_error
 from slabtrace.storage.consumer_group import ConsumerGroup
-from slabtrace.storage.dossiers import CONTAINER_DOSSIER, DOSSIER, ContainerDossier, Dossier
-from slabtrace.storage.facts import unretracted
+from slabtrace.storage.dossiers import (
+    CONTAINER_DOSSIER,
+    DOSSIER,
+    LOCATION_DOSSIER,
+    ORDER_DOSSIER,
+    ContainerDossier,
+    Dossier,
+    OrderDossier,
+)
+from slabtrace.storage.facts import Fact, unretracted
 from slabtrace.storage.label_index import labelled_in
 from slabtrace.storage.record_hash import from_hash
 from slabtrace.trace import Step, Trace
@@ -57,7 +67,7 @@ class Client:
         with unavailable_on_error(), self.redis.pipeline(transaction=False) as pipe:
             pipe.hget(keys.PLANT, "format")
             for id_ in ids:
-                pipe.hgetall(keys.slab(id_))
+                pipe.hgetall(keys.slab(normalise_id(id_) or id_))
             stored_format, *hashes = pipe.execute()
         check_format(stored_format)
         return [from_hash(fields) for fields in hashes if fields]
@@ -92,6 +102,45 @@ class Client:
 
     def container(self, id: str) -> Container:
         return self.container_dossier(id).record or Container(id=id)
+
+    def order_dossier(self, id: str) -> OrderDossier:
+        with unavailable_on_error():
+            packed = self.redis.hget(ledger_keys.ORDERS, normalise_name(normalise_id(id)))
+        if packed is None:
+            raise NotFound(f"no order has the ID {id!r}")
+        return ORDER_DOSSIER.unpack(packed)
+
+    def order(self, id: str) -> OrderRecord:
+        dossier = self.order_dossier(id)
+        return dossier.record or OrderRecord(id=dossier.id)
+
+    def orders(self, start: int = 0, count: int | None = None) -> list[OrderRecord]:
+        """The orders, the most recently changed first."""
+        end = -1 if count is None else start + count - 1
+        with unavailable_on_error():
+            ids = self.redis.zrevrange(ledger_keys.ORDER_IDS, start, end)
+            packed = self.redis.hmget(ledger_keys.ORDERS, ids) if ids else []
+        return [record for data in packed if (record := ORDER_DOSSIER.unpack(data).record)]
+
+    def latest_count(self, location: str) -> Fact | None:
+        """The latest stocktake of a location that stands. Its `message` is a `Count`."""
+        return next(reversed(unretracted(self.counts(location))), None)
+
+    def counts(self, location: str | None = None) -> list[Fact]:
+        """Every stocktake of one location or of all, in order, with the retracted ones."""
+        with unavailable_on_error():
+            if location is None:
+                packed = self.redis.hvals(ledger_keys.LOCATIONS)
+            else:
+                packed = [self.redis.hget(ledger_keys.LOCATIONS, name_key(location))]
+        facts = (fact for data in packed if data for fact in LOCATION_DOSSIER.unpack(data).facts)
+        return sorted(facts, key=Fact.order)
+
+    def catalogue(self) -> Catalogue:
+        """The catalogue that is in force."""
+        with unavailable_on_error():
+            stored = self.redis.hget(keys.PLANT, "catalogue")
+        return Catalogue(msgspec.json.decode(stored or b"[]", type=list[Variety]))
 
     def ancestors(self, slab: Record) -> list[Record]:
         """From its origin up to its block."""

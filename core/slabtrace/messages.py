@@ -10,10 +10,12 @@ from msgspec import Meta, Struct
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
-from slabtrace.names import name_key, normalise_name
+from slabtrace.names import name_key, normalise_id, normalise_name
 
 Time = Annotated[datetime, Meta(tz=True, description="RFC 3339, with its offset from UTC")]
 SizeMm = tuple[float, float, float]
+
+MAX_ATTRIBUTES = 100
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _SPECULAR = {"sci": "SCI", "included": "SCI", "true": "SCI"} | {
@@ -44,10 +46,26 @@ def check_text(field: str, text: str) -> str:
     return text
 
 
-def _check_optional(**fields: str | None) -> None:
-    for field, text in fields.items():
-        if text is not None:
-            check_text(field, text)
+def check_id(field: str, text: str) -> str:
+    """The ID in its normal form.
+
+    One that is all invisible stays as it is, since stored facts may have such an ID.
+    """
+    return normalise_id(check_text(field, text)) or text
+
+
+def _order(order: str | int | None) -> str | None:
+    return None if order is None else _name("order", normalise_id(str(order)))
+
+
+def _required_order(order: str | int) -> str:
+    return check_text("order", _order(order) or "")
+
+
+def _positive(**fields: float | None) -> None:
+    for field, value in fields.items():
+        if value is not None and not 0 < value <= 1e9:
+            raise BadInput(f"`{field}` must be a number above 0: {value}")
 
 
 def _name(field: str, text: str | None) -> str | None:
@@ -55,14 +73,26 @@ def _name(field: str, text: str | None) -> str | None:
     return check_text(field, normalise_name(text)) if text and text.strip() else None
 
 
-def _check_ids(field: str, ids: list[str]) -> None:
-    if not 0 < len(ids) <= limits.MAX_IDS_IN_MESSAGE:
-        raise BadInput(f"`{field}` lists {len(ids)} IDs; give 1 to {limits.MAX_IDS_IN_MESSAGE}")
+def _check_ids(field: str, ids: list[str], *, fewest: int = 1, repeats: bool = False) -> list[str]:
+    """The IDs in their normal form. Two spellings of one ID count once."""
+    if not fewest <= len(ids) <= limits.MAX_IDS_IN_MESSAGE:
+        most = limits.MAX_IDS_IN_MESSAGE
+        raise BadInput(f"`{field}` lists {len(ids)} IDs; give {fewest} to {most}")
     seen = set()
     for text in ids:
-        if check_text(field, text) in seen:
+        if text in seen and not repeats:
             raise BadInput(f"`{field}` lists {text!r} twice")
         seen.add(text)
+    return list(dict.fromkeys(check_id(field, text) for text in ids))
+
+
+def _attributes(attributes: dict[str, str]) -> dict[str, str]:
+    if len(attributes) > MAX_ATTRIBUTES:
+        raise BadInput(f"`attributes` has {len(attributes)} names; give at most {MAX_ATTRIBUTES}")
+    return {
+        check_text("attributes", normalise_name(name)): _name(f"attributes.{name:.40}", text) or ""
+        for name, text in sorted(attributes.items())
+    }
 
 
 def _size(size: Any) -> SizeMm:
@@ -97,7 +127,7 @@ class Message(Struct, kw_only=True, omit_defaults=True, tag_field="kind", tag=st
 
 
 class Measurement(Message, kw_only=True):
-    """A look at a slab's face. Its finish and wetness change its colour."""
+    """A measurement of a slab's face. Its finish and wetness change its colour."""
 
     slab: str
     finish: str | None = None
@@ -105,7 +135,7 @@ class Measurement(Message, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_text("slab", self.slab)
+        self.slab = check_id("slab", self.slab)
         self.finish = _name("finish", self.finish and name_key(self.finish))
 
 
@@ -162,7 +192,10 @@ class Frame(Measurement, kw_only=True):
 
 
 class Label(Message, kw_only=True):
-    """Declares a slab's variety, by name or by the colour code on its edge."""
+    """Declares a slab's variety, by name or by the colour code on its edge.
+
+    `new_variety` confirms that a name which the catalogue lacks is no typing mistake.
+    """
 
     slab: str
     variety: str | None = None
@@ -170,10 +203,11 @@ class Label(Message, kw_only=True):
     by: str | None = None
     finish: str | None = None
     size_mm: SizeMm | None = None
+    new_variety: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_text("slab", self.slab)
+        self.slab = check_id("slab", self.slab)
         self.variety = _name("variety", self.variety)
         self.colour_code = _name("colour_code", self.colour_code)
         self.by = _name("by", self.by)
@@ -184,8 +218,31 @@ class Label(Message, kw_only=True):
             self.size_mm = _size(self.size_mm)
 
 
+class Describe(Message, kw_only=True):
+    """Gives a stone's size, finish or attributes, and changes no variety.
+
+    An empty text removes its attribute. With no optional field, the stone passed this stage.
+    """
+
+    slab: str
+    size_mm: SizeMm | None = None
+    finish: str | None = None
+    attributes: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.slab = check_id("slab", self.slab)
+        self.finish = _name("finish", self.finish and name_key(self.finish))
+        self.attributes = _attributes(self.attributes)
+        if self.size_mm is not None:
+            self.size_mm = _size(self.size_mm)
+
+
 class Cut(Message, kw_only=True):
-    """A block, slab or piece became `pieces`. `size_mm` is one size for all, or one a piece."""
+    """A block, slab or piece became `pieces`. `size_mm` is one size for all, or one a piece.
+
+    `slab` may be among its own pieces: that is the remnant, which takes the new size.
+    """
 
     slab: str
     pieces: list[str]
@@ -193,10 +250,14 @@ class Cut(Message, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_text("slab", self.slab)
-        _check_ids("pieces", self.pieces)
+        self.slab = check_id("slab", self.slab)
+        pieces = _check_ids("pieces", self.pieces)
         if self.size_mm is not None and len(self.sizes()) != len(self.pieces):
             raise BadInput("`size_mm` must be one size for all pieces, or one for each piece")
+        if len(pieces) < len(self.pieces) and self.size_mm and isinstance(self.size_mm[0], list):
+            sizes = dict(zip(map(normalise_id, self.pieces), self.size_mm, strict=True))
+            self.size_mm = list(sizes.values())
+        self.pieces = pieces
 
     def sizes(self) -> list[SizeMm | None]:
         """Each piece's size, in the order of `pieces`."""
@@ -213,12 +274,18 @@ class Packing(Message, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_text("container", self.container)
-        _check_ids("slabs", self.slabs)
+        self.container = check_id("container", self.container)
+        self.slabs = _check_ids("slabs", self.slabs)
 
 
-class Pack(Packing):
-    """Slabs or pieces went into a crate or bundle."""
+class Pack(Packing, kw_only=True):
+    """Slabs or pieces went into a crate or bundle, whose load is for `order`."""
+
+    order: str | int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.order = _order(self.order)
 
 
 class Unpack(Packing):
@@ -235,7 +302,10 @@ class Handling(Message, kw_only=True):
         super().__post_init__()
         if (self.slab is None) == (self.container is None):
             raise BadInput(f"a {self.kind} needs either `slab` or `container`")
-        _check_optional(slab=self.slab, container=self.container)
+        if self.slab is not None:
+            self.slab = check_id("slab", self.slab)
+        if self.container is not None:
+            self.container = check_id("container", self.container)
 
 
 class Move(Handling, kw_only=True):
@@ -253,7 +323,7 @@ class Disposal(Handling, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.order = None if self.order is None else _name("order", str(self.order))
+        self.order = _order(self.order)
 
 
 class Ship(Disposal):
@@ -268,26 +338,135 @@ class Scrap(Disposal):
     """A slab, or what a container held, was thrown away."""
 
 
+class Instruction(Handling, kw_only=True):
+    """What the person `by` says about a slab or a container."""
+
+    by: str
+    reason: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.by = check_text("by", normalise_name(self.by))
+        self.reason = _name("reason", self.reason)
+
+
+class Hold(Instruction):
+    """The stone, and all that is or will be cut from it, must not leave."""
+
+
+class Release(Instruction):
+    """Ends the holds on the stone, and on all that is cut from it."""
+
+
+class Dismiss(Instruction, kw_only=True):
+    """Closes the alerts of the kind `alert`, or of every kind, that have arisen so far.
+
+    A mismatch or an unknown stone is closed by `decide` instead.
+    """
+
+    alert: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.alert = _name("alert", self.alert)
+
+
+class Offcut(Message, kw_only=True):
+    """Says whether a stone that was found by its grain is a piece of its own, or a close-up."""
+
+    slab: str
+    is_offcut: bool
+    by: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.slab = check_id("slab", self.slab)
+        self.by = check_text("by", normalise_name(self.by))
+
+
+class Order(Message, kw_only=True):
+    """What a load is checked against. The latest one for an order replaces the others."""
+
+    order: str | int
+    customer: str | None = None
+    variety: str | None = None
+    thickness_mm: float | None = None
+    area_m2: float | None = None
+    max_delta_e: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.order = _required_order(self.order)
+        self.customer = _name("customer", self.customer)
+        self.variety = _name("variety", self.variety)
+        _positive(
+            thickness_mm=self.thickness_mm, area_m2=self.area_m2, max_delta_e=self.max_delta_e
+        )
+
+
+class Reservation(Message, kw_only=True):
+    order: str | int
+    slabs: list[str]
+    by: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.order = _required_order(self.order)
+        self.slabs = _check_ids("slabs", self.slabs)
+        self.by = _name("by", self.by)
+
+
+class Reserve(Reservation):
+    """Sets stone aside for an order, with all that is cut from it. The first reservation holds."""
+
+
+class Unreserve(Reservation):
+    """Frees stone that is reserved for this order."""
+
+
+class Count(Message, kw_only=True):
+    """All that a stocktake found at `location`. It changes no record."""
+
+    location: str
+    slabs: list[str]
+    containers: list[str] = []
+    by: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.location = check_text("location", normalise_name(self.location))
+        self.slabs = _check_ids("slabs", self.slabs, fewest=0, repeats=True)
+        self.containers = _check_ids("containers", self.containers, fewest=0, repeats=True)
+        self.by = _name("by", self.by)
+
+
 class Decide(Message, kw_only=True):
     """A person settles a slab's variety, whatever was declared or measured so far."""
 
     slab: str
     variety: str
     by: str
+    new_variety: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_text("slab", self.slab)
+        self.slab = check_id("slab", self.slab)
         self.variety = check_text("variety", normalise_name(self.variety))
         self.by = check_text("by", normalise_name(self.by))
 
 
 class Retract(Message, kw_only=True):
-    """Takes back the message that `station` sent with the ID `message`."""
+    """Takes back one message that `station` sent with the ID `message`.
+
+    Where that ID was used again, `message_time` or `digest` (as in a trace) says which is meant.
+    Without them it is the latest one up to this retraction's time.
+    """
 
     station: str
     message: str
     by: str
+    message_time: Time | None = None
+    digest: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -295,6 +474,8 @@ class Retract(Message, kw_only=True):
         self.by = check_text("by", normalise_name(self.by))
         if not 0 < len(self.message) <= limits.MAX_TEXT_LENGTH:
             raise BadInput(f"`message` must have 1 to {limits.MAX_TEXT_LENGTH} characters")
+        if self.digest is not None and not re.fullmatch("[0-9a-f]{16}", self.digest):
+            raise BadInput("`digest` must be 16 hexadecimal digits, as a trace gives them")
 
 
 class Status(Struct, kw_only=True):
@@ -332,5 +513,6 @@ KINDS: dict[str, type[Message]] = {
     for kind in (
         *(Spectrum, Frame, Label, Cut, Pack, Unpack),
         *(Move, Ship, Return, Scrap, Decide, Retract),
+        *(Describe, Hold, Release, Order, Reserve, Unreserve, Count, Dismiss, Offcut),
     )
 }

@@ -14,8 +14,28 @@ State = Literal["in_stock", "cut", "shipped", "scrapped"]
 Lab = tuple[float, float, float]
 Point = tuple[float, float]
 
+ShadeSource = Literal["own", "inherited", "camera"]
+
 AlertKind = Literal[
-    "mismatch", "unknown_stone", "doubtful_packed", "doubtful_shipped", "mixed_crate", "off_shade"
+    "mismatch",
+    "unknown_stone",
+    "doubtful_packed",
+    "doubtful_shipped",
+    "mixed_crate",
+    "off_shade",
+    "unknown_id",
+    "unknown_variety",
+    "possible_offcut",
+    "oversize_cut",
+    "shipped_twice",
+    "reused_slab_id",
+    "corrected_after_shipping",
+    "wrong_clock",
+    "reserved_twice",
+    "held",
+    "wrong_order",
+    "wrong_variety",
+    "wrong_thickness",
 ]
 FlagKind = Literal[
     "future_time",
@@ -29,11 +49,17 @@ FlagKind = Literal[
 ]
 
 
-class Alert(Struct, frozen=True):
-    """Something about the stone that a person should look at."""
+class Alert(Struct, frozen=True, omit_defaults=True):
+    """Something about the stone that a person should look at.
+
+    `slab` is the piece that an alert on a load is about. `likely` is the ID or the variety that
+    was probably meant.
+    """
 
     kind: AlertKind
     text: str
+    slab: str | None = None
+    likely: str | None = None
 
 
 class Flag(Struct, frozen=True):
@@ -54,6 +80,40 @@ class Place(Struct, frozen=True):
     centre: Point
     outline: tuple[Point, ...]
     whole: bool = False
+
+
+class Geometry(Struct, frozen=True, omit_defaults=True):
+    """A stone's face as measured in a photo with a known scale.
+
+    Attributes:
+        size_mm: Length and width of the smallest rectangle around it.
+        area_m2: The area within its outline.
+        usable_mm: Length and width of the largest rectangle inside it.
+        outline: In the pixels of the photo.
+    """
+
+    size_mm: tuple[float, float]
+    area_m2: float
+    usable_mm: tuple[float, float] | None = None
+    outline: tuple[Point, ...] = ()
+
+
+class Held(Struct, frozen=True):
+    """A hold that is in force. `on` is the slab or container that it was put on."""
+
+    reason: str | None
+    by: str
+    time: datetime
+    on: str
+
+
+class Decision(Struct, frozen=True):
+    """The decision that a variety rests on. `on` is the stone itself, or an ancestor."""
+
+    variety: str
+    by: str
+    time: datetime
+    on: str
 
 
 class Record(Struct, kw_only=True):
@@ -90,6 +150,16 @@ class Record(Struct, kw_only=True):
     order: str | None = None
     updated: datetime | None = None
     void: bool = False
+    stock: bool = False
+    area_m2: float | None = None
+    held: Held | None = None
+    reserved: str | None = None
+    attributes: dict[str, str] = {}
+    shade_source: ShadeSource | None = None
+    decision: Decision | None = None
+    shortlist: list[str] = []
+    advice: str | None = None
+    geometry: Geometry | None = None
 
     @property
     def origin(self) -> str | None:
@@ -98,8 +168,21 @@ class Record(Struct, kw_only=True):
 
     @property
     def is_stock(self) -> bool:
-        """Whether it counts as a stone in the plant, and not as a mis-scan or a former ID."""
-        return self.state == "in_stock" and not self.void and self.renamed_to is None
+        return self.stock
+
+    @property
+    def thickness_mm(self) -> float | None:
+        """None where it is not known, as for a size that comes from a photo alone."""
+        return (self.size_mm[2] or None) if self.size_mm else None
+
+
+class Shipment(Struct, kw_only=True):
+    """A load that left in a container, and the alerts that it left with."""
+
+    order: str | None
+    time: datetime
+    slabs: list[str]
+    alerts: list[Alert] = []
 
 
 class Container(Struct, kw_only=True):
@@ -110,6 +193,45 @@ class Container(Struct, kw_only=True):
     location: str | None = None
     state: State = "in_stock"
     alerts: list[Alert] = []
+    order: str | None = None
+    shipments: list[Shipment] = []
+
+
+class OrderRecord(Struct, kw_only=True):
+    """What an order asks for, and its pieces. A piece is in one list: the last that applies."""
+
+    id: str
+    customer: str | None = None
+    variety: str | None = None
+    thickness_mm: float | None = None
+    area_m2: float | None = None
+    max_delta_e: float | None = None
+    reserved: list[str] = []
+    packed: list[str] = []
+    shipped: list[str] = []
+    alerts: list[Alert] = []
+    updated: datetime | None = None
+
+
+class LoadPiece(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the check at the dock knows of a packed piece, or of a shipped one as it left.
+
+    `since` is when it was packed, or else when it was shipped by itself.
+    """
+
+    id: str
+    since: datetime
+    container: str | None = None
+    shipped: datetime | None = None
+    variety: str | None = None
+    thickness_mm: float | None = None
+    finish: str | None = None
+    lab: Lab | None = None
+    shade_source: ShadeSource | None = None
+    block: str | None = None
+    held: Held | None = None
+    reserved: str | None = None
+    reserved_since: datetime | None = None
 
 
 class Event(Struct, kw_only=True, omit_defaults=True, tag_field="type"):
@@ -127,8 +249,11 @@ class SlabChanged(Event, kw_only=True, tag="slab"):
 
 
 class ContainerChanged(Event, kw_only=True, tag="container"):
+    """`stations` sent the messages that changed it. Its record has only the latest shipment."""
+
     container: str
     record: Container
+    stations: list[str] = []
 
 
 class AlertRaised(Event, kw_only=True, tag="alert"):

@@ -17,6 +17,7 @@ class Step(Struct, kw_only=True):
     kind: str
     station: str
     id: str
+    digest: str
     stage: str | None
     details: dict[str, Any]
     retracted: bool
@@ -37,6 +38,7 @@ class Step(Struct, kw_only=True):
             kind=message.kind,
             station=fact.station,
             id=message.id,
+            digest=fact.digest.hex(),
             stage=message.stage,
             details=details,
             retracted=fact.retracted,

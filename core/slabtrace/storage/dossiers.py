@@ -8,7 +8,7 @@ import zstandard
 from msgspec import Struct
 
 from slabtrace.messages import Decide
-from slabtrace.records import Container, Lab, Record
+from slabtrace.records import Container, Lab, OrderRecord, Record
 from slabtrace.storage.facts import Fact, unretracted
 from slabtrace.storage.zstd_dictionary import DOSSIER_DICTIONARY
 from slabtrace.verdicts import Score
@@ -60,6 +60,21 @@ class ContainerDossier(Struct, omit_defaults=True):
     record: Container | None = None
 
 
+class OrderDossier(Struct, omit_defaults=True):
+    """`facts` has its `order` messages."""
+
+    id: str
+    facts: list[Fact] = []
+    record: OrderRecord | None = None
+
+
+class LocationDossier(Struct, omit_defaults=True):
+    """`facts` has its `count` messages. `id` is the `name_key` of the location."""
+
+    id: str
+    facts: list[Fact] = []
+
+
 def with_retractions(facts: list[Fact]) -> list[Fact]:
     found = list(facts)
     for fact in found:
@@ -96,3 +111,5 @@ class StructCodec(Generic[T]):
 
 DOSSIER = StructCodec(Dossier)
 CONTAINER_DOSSIER = StructCodec(ContainerDossier)
+ORDER_DOSSIER = StructCodec(OrderDossier)
+LOCATION_DOSSIER = StructCodec(LocationDossier)

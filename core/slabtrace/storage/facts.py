@@ -8,25 +8,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from slabtrace.messages import (
-    Cut,
-    Decide,
-    Frame,
-    Label,
-    Measurement,
-    Move,
-    Pack,
-    Retract,
-    Return,
-    Scrap,
-    Ship,
-    Spectrum,
-    Unpack,
-)
-from slabtrace.records import Lab, Place
+from slabtrace import messages
+from slabtrace.messages import Frame, Measurement, Spectrum
+from slabtrace.records import Geometry, Lab, Place
 from slabtrace.verdicts import Score
 
-Order = tuple[datetime, str, str, bytes]
+SortKey = tuple[datetime, str, datetime, str, bytes]
 
 _STEPS = 10_000
 
@@ -100,7 +87,27 @@ class Photo(Frame, kw_only=True, tag="frame"):
 
 
 Body = (
-    Reading | Photo | Label | Cut | Pack | Unpack | Move | Ship | Return | Scrap | Decide | Retract
+    Reading
+    | Photo
+    | messages.Label
+    | messages.Describe
+    | messages.Cut
+    | messages.Pack
+    | messages.Unpack
+    | messages.Move
+    | messages.Ship
+    | messages.Return
+    | messages.Scrap
+    | messages.Hold
+    | messages.Release
+    | messages.Dismiss
+    | messages.Offcut
+    | messages.Order
+    | messages.Reserve
+    | messages.Unreserve
+    | messages.Count
+    | messages.Decide
+    | messages.Retract
 )
 
 
@@ -109,11 +116,14 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
 
     Attributes:
         digest: Stands for the station, the ID and the content.
-        arrived: Kept only where the message's time was in the future.
+        arrived: The time that counts, where the message's own cannot be right.
         reused: The station sent other content under the same ID.
         missed: It happened to a container after this slab had gone elsewhere.
-        lab_100: A reading's L*a*b* in hundredths, which packs small.
+        lab_100: L*a*b* in hundredths, which packs small. A photo has it from a fixed camera.
         taught: The variety under which the labelled stream last carried it.
+        advice: How to retake a poor photo, which neither scores nor teaches.
+        geometry: The size of the stone in a photo that shows all of it at a known scale.
+        edges_seen: The photo shows the stone's own edges, so it is no close-up of a larger one.
     """
 
     station: str
@@ -127,6 +137,9 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
     lab_100: tuple[int, int, int] | None = None
     place: Place | None = None
     taught: str | None = None
+    advice: str | None = None
+    geometry: Geometry | None = None
+    edges_seen: bool = False
 
     @property
     def time(self) -> datetime:
@@ -143,9 +156,20 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
             return None
         return self.lab_100[0] / 100, self.lab_100[1] / 100, self.lab_100[2] / 100
 
-    def order(self) -> Order:
-        """Facts are ordered by time, then station, then ID."""
-        return self.arrived or self.message.time, self.station, self.message.id, self.digest
+    def order(self) -> SortKey:
+        """Facts are ordered by time, then station, then the station's own time, then ID."""
+        message = self.message
+        return self.arrived or message.time, self.station, message.time, message.id, self.digest
+
+    def retraction(self, by: str) -> messages.Retract:
+        """A new message that takes back exactly this one."""
+        return messages.Retract(
+            **messages.stamp(),
+            station=self.station,
+            message=self.message.id,
+            by=by,
+            digest=self.digest.hex(),
+        )
 
 
 def unretracted(facts: Iterable[Fact]) -> list[Fact]:

@@ -10,6 +10,7 @@ from slabtrace.messages import Cut, Label, SizeMm
 from slabtrace.records import Alert, Flag, Record
 from slabtrace.storage.dossiers import Dossier
 from slabtrace.storage.facts import Fact, Photo, Reading, unretracted
+from slabtrace.storage.indexes import area_cm2
 from slabtrace.verdicts import Rank, Verdict
 from slabtrace_stream.ledger.rules.evidence import RUNNERS_UP, EvidenceFuser, Line, models_in
 from slabtrace_stream.ledger.rules.inheritance import (
@@ -76,6 +77,9 @@ class RecordProjection:
             flags=[*_message_flags(facts), *label_flags(own, self._unit.varieties), *now.flags],
         )
         self._relate(dossier, formers, inherited, record)
+        record.stock = record.state == "in_stock" and not record.void and not record.renamed_to
+        if (area := area_cm2(record)) is not None:
+            record.area_m2 = area / 10_000
         verdict = self._rule(dossier, inherited, record)
         record.alerts = list(_alerts(record, verdict))
         return record

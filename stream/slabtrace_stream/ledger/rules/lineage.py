@@ -6,7 +6,7 @@ from typing import NamedTuple
 from slabtrace.messages import Cut
 from slabtrace.records import Place
 from slabtrace.storage.dossiers import Dossier
-from slabtrace.storage.facts import Fact, Order
+from slabtrace.storage.facts import Fact, SortKey
 from slabtrace_stream.ledger.store.table import Table
 
 
@@ -14,7 +14,7 @@ class Claim(NamedTuple):
     """A reason to take `parent` for a piece's parent. Stronger claims sort first."""
 
     by_grain: bool
-    order: Order
+    order: SortKey
     parent: str
     fact: Fact
 
