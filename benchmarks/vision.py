@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from slabtrace_edge.simulator.examples import examples as simulated_examples
 from slabtrace_edge.simulator.varieties import NAMES
+from slabtrace_models.backbones import dinov2
 from slabtrace_models.data.images import decode_image, image_files
 from slabtrace_models.data.samples import Example, Picture
 from slabtrace_models.evaluation import protocols
@@ -29,7 +30,6 @@ from slabtrace_models.evaluation.scores import score
 from slabtrace_models.inference.identification import verdict_on
 from slabtrace_models.readers.datasets import load_dataset
 from slabtrace_models.training.fit import train
-from slabtrace_models.vision.backbones import dinov2
 
 BELT_LEVEL = 40
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from slabtrace_models.backbones import dinov2, resnet
 from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.auto.blocks import BLOCKS, COLOUR_KNOTS
-from slabtrace_models.vision.auto.views import View, views_of
-from slabtrace_models.vision.backbones import dinov2, resnet
+from slabtrace_models.vision.auto.views import View, cut_out, views_of
 
 Array = NDArray[Any]
 
@@ -20,7 +20,11 @@ COVARIANCE_POWER = 0.4
 
 
 def features(rgb: Rgb) -> NDArray[np.float32]:
-    by_scale = [_describe(views).mean(axis=0) for views in views_of(rgb)]
+    return fast_features(cut_out(rgb))
+
+
+def fast_features(stone: View) -> NDArray[np.float32]:
+    by_scale = [_describe(views).mean(axis=0) for views in views_of(stone)]
     return np.asarray(np.dot(SCALE_SHARES, by_scale), np.float32)
 
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from slabtrace_models.backbones.dinov2 import PATCH_PX
 from slabtrace_models.data.images import Rgb
 from slabtrace_models.vision.auto.outline import stone_outline
-from slabtrace_models.vision.backbones.dinov2 import PATCH_PX
 
 MARGIN = 0.04
 MIN_RECTANGULARITY = 0.93
@@ -19,6 +19,8 @@ WHOLE_PX, PATTERN_PX, GRAIN_PX, MIN_TILE_PX = 154, 140, 112, 42
 MAX_PATTERN_SPAN_PX = 4 * PATTERN_PX
 # Below this side, two tiles add as much to the whole as four would.
 SMALL_STONE_PX = 252
+# A stone gets a view of its centre from this many times the side of the network's input.
+MIN_CENTRE_SCALE = 1.5
 
 
 class TilePosition(NamedTuple):
@@ -53,9 +55,19 @@ class View(NamedTuple):
         return View(*(cv2.resize(plane, (width, height), interpolation=how) for plane in self))
 
 
-def views_of(rgb: Rgb) -> list[list[View]]:
+def square_views(stone: View, side_px: int) -> list[View]:
+    """The whole stone, and its central half where that shows detail that the whole does not."""
+    height, width = stone.mask.shape
+    views = [stone]
+    if stone.mask.size**0.5 >= MIN_CENTRE_SCALE * side_px:
+        half = min(height, width, round(stone.mask.size**0.5 / 2))
+        top, left = (height - half) // 2, (width - half) // 2
+        views.append(View(*(plane[top : top + half, left : left + half] for plane in stone)))
+    return [view.resized(side_px, side_px) for view in views]
+
+
+def views_of(stone: View) -> list[list[View]]:
     """The whole stone, tiles of its pattern, and tiles of its grain. Each list has one size."""
-    stone = cut_out(rgb)
     side_px = stone.mask.size**0.5
     places = PATTERN_PLACES[: 2 if side_px < SMALL_STONE_PX else None]
     return [

@@ -57,7 +57,7 @@ def _crop(rgb: Rgb, left: float, top: float, width: float, height: float) -> Rgb
 
 
 def _pooled(network: str, batch: Rgb) -> Array:
-    from slabtrace_models.vision.backbones import resnet  # gem-paper needs no ONNX
+    from slabtrace_models.backbones import resnet  # gem-paper needs no ONNX
 
     return resnet.pooled(network, batch)
 

@@ -13,6 +13,8 @@ from onnx import helper, numpy_helper
 
 OPSET = 20
 IR_VERSION = 9
+# The operators that ONNX Runtime adds to the standard ones.
+RUNTIME_DOMAIN = "com.microsoft"
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 IMAGENET_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
@@ -40,7 +42,7 @@ class Graph:
         results = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in outputs]
         model = helper.make_model(
             helper.make_graph(self._nodes, "backbone", self._inputs, results, self._constants),
-            opset_imports=[helper.make_opsetid("", OPSET)],
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(RUNTIME_DOMAIN, 1)],
             ir_version=IR_VERSION,
         )
         options = onnxruntime.SessionOptions()

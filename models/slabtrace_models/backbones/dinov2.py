@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.vision.backbones.graph import Graph, standardised
-from slabtrace_models.vision.backbones.weights import Weights, load_weights
+from slabtrace_models.backbones.graph import Graph, standardised
+from slabtrace_models.backbones.weights import Weights, load_weights
 
 PATCH_PX = 14
 WIDTH = 384
@@ -18,13 +18,14 @@ TRAINED_GRID = 37
 NORM_EPSILON = 1e-6
 
 
-def layer_tokens(batch: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+def layer_tokens(batch: NDArray[np.uint8], layers: int = LAYERS) -> list[NDArray[np.float32]]:
     """The embedding, each layer's output, and the last one's again after the final norm.
 
     Each is [n, 1 + patches, 384], the class token first. The sides are multiples of PATCH_PX.
+    The network stops after `layers` layers.
     """
     positions = _positions(batch.shape[1] // PATCH_PX, batch.shape[2] // PATCH_PX)
-    tokens: list[NDArray[np.float32]] = _session().run(
+    tokens: list[NDArray[np.float32]] = _session(layers).run(
         None, {"pixels": standardised(batch), "positions": positions}
     )
     return tokens
@@ -48,10 +49,10 @@ def _positions(rows: int, columns: int) -> NDArray[np.float32]:
 
 
 @cache
-def _session() -> Any:
+def _session(layers: int) -> Any:
     weights, graph = load_weights("dinov2-small"), Graph()
     tokens = [_embedding(graph, weights)]
-    for layer in range(LAYERS):
+    for layer in range(layers):
         prefix = f"encoder.layer.{layer}."
         own = {name.removeprefix(prefix): w for name, w in weights.items() if prefix in name}
         x = graph.op("Add", tokens[-1], _attention(graph, own, tokens[-1]))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.vision.backbones.graph import Graph, standardised
-from slabtrace_models.vision.backbones.weights import Weights, load_weights
+from slabtrace_models.backbones.graph import Graph, standardised
+from slabtrace_models.backbones.weights import Weights, load_weights
 
 NORM_EPSILON = 1e-5
 

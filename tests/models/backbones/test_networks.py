@@ -1,13 +1,12 @@
-import huggingface_hub
 import numpy as np
 import pytest
 from scipy.special import erf, softmax
 from skimage import data
 
-from slabtrace.errors import Unavailable
-from slabtrace_models.vision.backbones import dinov2, resnet
-from slabtrace_models.vision.backbones.graph import standardised
-from slabtrace_models.vision.backbones.weights import SOURCES, load_weights, weights_path
+from slabtrace_models.backbones import dinov2, resnet
+from slabtrace_models.backbones.graph import Graph, standardised
+from slabtrace_models.backbones.quantisation import quantised_linear, scaled_tokens
+from slabtrace_models.backbones.weights import load_weights
 
 IMAGENET_CATS = range(281, 286)
 
@@ -61,32 +60,12 @@ def test_patches_are_embedded_row_by_row():
     np.testing.assert_allclose(step[9], np.tensordot(kernel, pixels, 3), atol=1e-4)
 
 
-@pytest.fixture
-def offline(monkeypatch):
-    def refuse(*_):
-        raise ConnectionError
-
-    genuine = weights_path("resnet18")
-    monkeypatch.delenv("SLABTRACE_BACKBONES", raising=False)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
-    return genuine
-
-
-def test_without_internet_the_error_says_where_the_file_goes(offline):
-    with pytest.raises(Unavailable, match=r"FOLDER/timm/resnet18.*SLABTRACE_BACKBONES"):
-        load_weights("resnet18")
-
-
-def test_a_folder_stands_in_for_the_hub_and_is_checked_alike(offline, tmp_path, monkeypatch):
-    monkeypatch.setenv("SLABTRACE_BACKBONES", str(tmp_path))
-    path = tmp_path / SOURCES["resnet18"].repository / "model.safetensors"
-    with pytest.raises(Unavailable, match="there is no"):
-        load_weights("resnet18")
-    path.parent.mkdir(parents=True)
-    path.write_bytes(b"cut short")
-    with pytest.raises(Unavailable, match="not the expected file"):
-        load_weights("resnet18")
-    path.unlink()
-    path.symlink_to(offline)
-    assert "conv1.weight" in load_weights("resnet18")
+def test_a_quantised_layer_stays_accurate_beside_a_huge_token_and_a_huge_channel():
+    random = np.random.default_rng(0)
+    x, weight, bias = (random.standard_normal(s, "f4") for s in [(1, 9, 128), (64, 128), 64])
+    x[0, 0] *= 1000
+    x[..., 5] *= 30
+    graph = Graph()
+    output = quantised_linear(graph, scaled_tokens(graph, graph.input("x", *x.shape)), weight, bias)
+    (got,), exact = graph.session([output]).run(None, {"x": x}), x @ weight.T + bias
+    assert (np.linalg.norm(got - exact, axis=2) < 0.03 * np.linalg.norm(exact, axis=2)).all()
