@@ -1,5 +1,6 @@
 """Messages that are set aside, with their reasons and their payloads."""
 
+import random
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -41,10 +42,12 @@ def set_aside(redis: Redis, store: FileStore, fact: Fact, error: Exception) -> N
 
 
 def awaiting_replay(redis: Redis, store: FileStore) -> Iterator[tuple[Rejected, Fact]]:
-    for _, data in redis.hscan_iter(keys.REJECTED):
-        entry = msgspec.json.decode(data, type=Rejected)
-        if entry.replay:
-            yield entry, msgspec.msgpack.decode(store.get(entry.sha256), type=Fact)
+    """In random order, so that one that still ends its process does not always block the rest."""
+    stored = (data for _, data in redis.hscan_iter(keys.REJECTED))
+    entries = [e for data in stored if (e := msgspec.json.decode(data, type=Rejected)).replay]
+    random.shuffle(entries)
+    for entry in entries:
+        yield entry, msgspec.msgpack.decode(store.get(entry.sha256), type=Fact)
 
 
 def forget(redis: Redis, entry: Rejected) -> None:

@@ -89,7 +89,7 @@ class Validator:
 
     def _photo(self, frame: Frame, image: bytes) -> Photo:
         try:
-            with crash_counter(self._redis, hashlib.sha256(image).digest()):
+            with crash_counter(self._redis, hashlib.sha256(image).digest(), stage="decoding"):
                 check_image(image)
         except BadInput as error:
             raise BadMessage(str(error), frame.id) from None

@@ -23,13 +23,16 @@ from slabtrace_stream.pipeline.scoring import (
     score_photo,
     score_readings,
 )
-from slabtrace_stream.retry import crash_counter, isolate_failures
+from slabtrace_stream.retry import crash_counter, forget_crashes, isolate_failures
 
 if TYPE_CHECKING:
     from slabtrace_stream.fingerprints.matcher import Matcher
 
 _STALE_AT_ONCE = 100
 _PHOTOS_AT_ONCE = 8
+# Counting crashes costs two synced writes. A message that ended the last process is delivered
+# among the first to the next one, so only the first batches need it.
+_GUARDED_BATCHES = 10
 
 
 class Pipeline:
@@ -40,6 +43,7 @@ class Pipeline:
         self._redis = redis
         self._store = store
         self._live = LiveModel(redis, store)
+        self._batches = 0
 
     def warm_up(self) -> None:
         """Loads the live model, so that the first message need not wait for it."""
@@ -48,16 +52,17 @@ class Pipeline:
     def process(self, facts: Sequence[Fact]) -> None:
         """On return Redis has every fact: recorded, or set aside for replay.
 
-        Only a passing failure is raised, and the caller then tries the batch again.
+        Only a transient failure is raised, and the caller then tries the batch again.
         """
-        isolate_failures(
-            facts, self._record, partial(dead_letters.set_aside, self._redis, self._store)
-        )
+        record = self._record_guarded if self._batches < _GUARDED_BATCHES else self._record
+        isolate_failures(facts, record, partial(dead_letters.set_aside, self._redis, self._store))
+        self._batches += bool(facts)
 
     def replay(self) -> Iterator[Rejected]:
         """Tries the set-aside messages again, and gives each one that now goes through."""
         for entry, fact in dead_letters.awaiting_replay(self._redis, self._store):
             failed: dict[bytes, Exception] = {}
+            forget_crashes(self._redis, fact.digest)
             isolate_failures([fact], self._record, partial(_note_failure, failed))
             if not failed:
                 dead_letters.forget(self._redis, entry)
@@ -95,6 +100,10 @@ class Pipeline:
         self.ledger.refresh(slabs, scores)
         return sum(map(len, scores.values())) == len(outdated)
 
+    def _record_guarded(self, facts: Sequence[Fact]) -> None:
+        with crash_counter(self._redis, *(fact.digest for fact in facts), stage="recording"):
+            self._record(facts)
+
     def _record(self, facts: Sequence[Fact]) -> None:
         colour_readings(facts)
         self.ledger.record(facts, partial(self._score, facts))
@@ -108,7 +117,7 @@ class Pipeline:
             score_readings(model, unscored)
             for fact in unscored:
                 if isinstance(fact.message, Photo):
-                    with crash_counter(self._redis, fact.digest):
+                    with crash_counter(self._redis, fact.digest, stage="scoring"):
                         score_photo(model, self._store, fact, fact.message)
 
     def _rescore(self, model: Model, facts: list[Fact]) -> dict[str, dict[bytes, Score]]:

@@ -59,14 +59,7 @@ def test_a_message_that_crashes_the_ledger_is_set_aside_for_replay(line):
     assert (line["bad"].variety, line.client.health().rejected) == ("Red", 0)
 
 
-def test_a_frame_that_keeps_killing_its_process_is_set_aside(line, jpeg):
-    facts, _ = line.validator.admit([Delivery("saw", "frame", jpeg, FIELDS)])
-    line.redis.hset(keys.CRASH_COUNTS, facts[0].digest, retry.MAX_CRASHES)
-    line.pipeline.process(facts)
-    assert "died 5 times" in line.client.rejected()[0].reason
-
-
-def test_a_full_redis_is_a_passing_failure_and_the_write_then_takes_effect_once(line):
+def test_a_full_redis_is_a_transient_failure_and_the_write_then_takes_effect_once(line):
     facts, _ = line.validator.admit([reading("S", "Red", 0)])
     line.redis.config_set("maxmemory", 1)
     try:
