@@ -23,6 +23,15 @@ GOOD = {
     "scrap": {"slab": "S"},
     "decide": {"slab": "S", "variety": "Rosa Porriño", "by": "QA"},
     "retract": {"station": "saw", "message": "m0", "by": "QA"},
+    "describe": {"slab": "S", "finish": "honed", "attributes": {"grade": "A"}},
+    "hold": {"container": "C", "by": "QA", "reason": "cracked"},
+    "release": {"slab": "S", "by": "QA"},
+    "order": {"order": "17", "customer": "Müller", "thickness_mm": 20.0, "area_m2": 12.5},
+    "reserve": {"order": "17", "slabs": ["S"]},
+    "unreserve": {"order": "17", "slabs": ["S"]},
+    "count": {"location": "Bay 3", "slabs": ["S"], "containers": ["C"]},
+    "dismiss": {"slab": "S", "by": "QA", "alert": "oversize_cut"},
+    "offcut": {"slab": "S", "is_offcut": True, "by": "QA"},
 }
 
 
