@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
-from slabtrace_models.readers.header import Row
 from slabtrace_models.readers.scale import Scale
 from slabtrace_models.readers.spectrum import NamedSpectrum
-from slabtrace_models.readers.table import gather, read_table
+from slabtrace_models.readers.table import read_table
+from slabtrace_models.readers.tables.rows import Row, gather
 
 FORMAT = re.compile(r"^[ \t]*BEGIN_DATA_FORMAT\b", re.MULTILINE)
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
-from slabtrace_models.readers import cgats, cxf, delimited, qtx, workbook
+from slabtrace_models.readers import cgats, cxf, qtx
+from slabtrace_models.readers.header import find_header
 from slabtrace_models.readers.scale import Scale
 from slabtrace_models.readers.spectrum import NamedSpectrum
+from slabtrace_models.readers.table import read_table
+from slabtrace_models.readers.tables import decode_text, delimited, workbook
 
 ENDINGS = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".qtx", ".cxf", ".cgats", ".ti3"}
-
-_ZIP = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 class NoSpectra(BadInput):
@@ -48,28 +48,15 @@ def parse_spectra(data: bytes, name: str, scale: Scale | None = None) -> list[Na
 
 
 def _parse(data: bytes, scale: Scale | None) -> list[NamedSpectrum]:
-    if len(data) > (limit := limits.MAX_SPECTRA_FILE_BYTES):
-        raise BadInput(f"the file is too large: the limit is {limit // limits.MEGABYTE} MB")
     if not data:
         raise NoSpectra("the file is empty")
-    if data.startswith(_ZIP):
-        return workbook.parse(data, scale)
-    if data.startswith(_OLD_EXCEL):
-        raise BadInput("this is an old or password-protected Excel file; save it as xlsx or CSV")
-    text = _text(data)
+    if workbook.is_workbook(data):
+        return [one for table in workbook.read(data) for one in read_table(table.rows, scale)]
+    text = decode_text(data)
     if text.lstrip().startswith("<"):
         return cxf.parse(text, scale)
     if qtx.BLOCK.search(text):
         return qtx.parse(text, scale)
     if cgats.FORMAT.search(text):
         return cgats.parse(text, scale)
-    return delimited.parse(text, scale)
-
-
-def _text(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None or "\0" in (text := str(match)):
-        raise BadInput("the file holds no spectra: it is not UTF-8, UTF-16 or Windows-1252 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return read_table(delimited.read(text, find_header), scale)

@@ -4,15 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from string import ascii_uppercase
 from typing import NamedTuple
 
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
+from slabtrace_models.readers.tables.rows import TITLE_ROWS, Row, column_letters
 
 Bands = list[tuple[float, int]]
 
-TITLE_ROWS = 200
 FEWEST_BANDS = 3
 
 # For each field, the headings that it may have. Where a table has several, the first wins.
@@ -34,16 +33,6 @@ _STRAY_STEPS = 20
 _SAMPLE_ROWS = 50
 
 
-class Row(NamedTuple):
-    """`number` is the one that an editor or a spreadsheet shows."""
-
-    number: int
-    cells: list[str]
-
-    def at(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
 class HeaderPosition(NamedTuple):
     """The header's index among the rows, and the column of wavelengths if spectra run down."""
 
@@ -63,7 +52,7 @@ def find_header(rows: Sequence[Row]) -> HeaderPosition | None:
                     if counts[index] >= FEWEST_BANDS:
                         raise BadInput(
                             f"row {row.number}: the wavelengths may be in this row or in column "
-                            f"{_letters(column)}; put a word before the samples' numbers"
+                            f"{column_letters(column)}; put a word before the samples' numbers"
                         )
                     return HeaderPosition(index, column)
     # Not simply the fullest row: the readings under an earlier header would pass for title rows.
@@ -105,7 +94,9 @@ class Header:
 
     def locate(self, row: Row, column: int) -> str:
         title = cells.clean(self.row.at(column))[:40]
-        return f"row {row.number}, column {_letters(column)}" + (f" {title!r}" if title else "")
+        return f"row {row.number}, column {column_letters(column)}" + (
+            f" {title!r}" if title else ""
+        )
 
     def _check_bands(self, below: Sequence[Row]) -> None:
         """A slip in a heading would otherwise drop its band in silence."""
@@ -145,9 +136,3 @@ class Header:
         if among:
             return not title[0].isalpha() or bool(re.search(r"\d{3}", title))
         return f"{2 * end_nm - inner_nm:g}" in re.findall(r"\d+(?:\.\d+)?", title)
-
-
-def _letters(column: int) -> str:
-    """A spreadsheet's name for a column."""
-    before, last = divmod(column, len(ascii_uppercase))
-    return (_letters(before - 1) if before else "") + ascii_uppercase[last]

@@ -1,31 +1,20 @@
 """Spectra from a table's rows, whether it came as text or as a sheet."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.names import name_key
 from slabtrace_models.readers import cells, spectramagic
-from slabtrace_models.readers.header import FEWEST_BANDS, Bands, Header, Row, find_header
+from slabtrace_models.readers.header import FEWEST_BANDS, Bands, Header, find_header
 from slabtrace_models.readers.scale import Scale, as_fractions
 from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
+from slabtrace_models.readers.tables import Row
 
 _SAYS_PERCENT = re.compile(r"%R\b|\bR ?\(?%|reflectance\W{0,3}(in )?(%|percent)", re.IGNORECASE)
 _DECIMAL = re.compile(r"\d[.,]\d")
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
-
-
-def gather(rows: Iterable[Row], limit: int = limits.MAX_TABLE_CELLS) -> list[Row]:
-    """The rows that hold something, refused as soon as they pass the limit on cells."""
-    kept: list[Row] = []
-    width = 10  # a row costs as much as this many cells, however few it has
-    for count, row in enumerate(rows, 1):
-        if count * (width := max(width, len(row.cells))) > limit:
-            raise BadInput(f"the table is too large: the limit is {limit:,} cells")
-        if any(map(str.strip, row.cells)):
-            kept.append(row)
-    return kept
 
 
 def read_table(

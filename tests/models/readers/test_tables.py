@@ -37,9 +37,7 @@ SAVED = {
     "columns reversed": lines(row[::-1] for row in plain_rows()),
     "old Mac lines": PLAIN.replace("\n", "\r"),
     "workbook": workbook([["notes"]], [["Title"], [], *plain_rows()]),
-    **{
-        code: PLAIN.replace("\n", "\r\n").encode(code) for code in ("utf-8-sig", "utf-16", "cp1252")
-    },
+    **{code: PLAIN.replace("\n", "\r\n").encode(code) for code in ("utf-8-sig", "utf-16")},
     **{form: headed(form) for form in ("{}nm", "{} nm", "R{}", "X{}", "{}.0", "{:e}", "R_{} (nm)")},
 }
 

@@ -1,4 +1,4 @@
-"""Excel workbooks. Each visible sheet is a table of its own."""
+"""Reads Excel workbooks. Each visible sheet is a table of its own."""
 
 import io
 import warnings
@@ -8,23 +8,20 @@ from typing import Any
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
-from slabtrace_models.readers.header import Row
-from slabtrace_models.readers.scale import Scale
-from slabtrace_models.readers.spectrum import NamedSpectrum
-from slabtrace_models.readers.table import gather, read_table
+from slabtrace_models.readers.tables.number_formats import shown
+from slabtrace_models.readers.tables.rows import Row, Table, gather
+
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def parse(data: bytes, scale: Scale | None) -> list[NamedSpectrum]:
-    spectra = []
-    for title, rows in _sheets(data).items():
-        try:
-            spectra += read_table(rows, scale)
-        except BadInput as error:
-            raise BadInput(f"sheet {title!r}: {error}") from None
-    return spectra
+def is_workbook(data: bytes) -> bool:
+    return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def _sheets(data: bytes) -> dict[str, list[Row]]:
+def read(data: bytes) -> list[Table]:
+    if data.startswith(_OLD_EXCEL):
+        raise BadInput("this is an old or password-protected Excel file; save it as xlsx or CSV")
     import openpyxl
 
     try:
@@ -33,11 +30,14 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             share = limits.MAX_TABLE_CELLS // max(1, len(sheets))
-            return {sheet.title: gather(_rows(sheet), share) for sheet in sheets}
+            return [Table(sheet.title, _padded(gather(_rows(sheet), share))) for sheet in sheets]
     except BadInput:
         raise
     except Exception as error:  # a damaged workbook raises whatever its parser met
-        raise BadInput(f"this is not a sound xlsx workbook: {error!s:.200}") from None
+        raise BadInput(
+            f"this is not a sound xlsx workbook ({error!s:.200}); other archives are not read, "
+            "so export it as text or xlsx"
+        ) from None
 
 
 def _check_unpacked_size(data: bytes) -> None:
@@ -55,5 +55,14 @@ def _check_unpacked_size(data: bytes) -> None:
 
 def _rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield Row(number, ["" if value is None else str(value) for value in values])
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        texts = ["" if c.value is None else shown(c.value, c.number_format) for c in cells]
+        yield Row(number, texts)
+
+
+def _padded(rows: list[Row]) -> list[Row]:
+    """A sheet stores no empty cells at a row's end, so only a text file's row is ever short."""
+    width = max((len(row.cells) for row in rows), default=0)
+    for row in rows:
+        row.cells.extend([""] * (width - len(row.cells)))
+    return rows
