@@ -1,0 +1,1 @@
+"""Colour differences, and the search for lots of one shade."""
