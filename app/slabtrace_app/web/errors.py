@@ -25,8 +25,13 @@ def is_api(request: Request) -> bool:
     return bool(request.scope["path"].startswith(("/api/", "/metrics", "/healthz")))
 
 
+def wants_json(request: Request) -> bool:
+    """A browser that follows a link into the API, as for a download, asks for HTML."""
+    return is_api(request) and "text/html" not in request.headers.get("accept", "")
+
+
 def failure(request: Request, status: int, reason: str) -> Response:
-    if is_api(request):
+    if wants_json(request):
         return JSONResponse({"error": reason}, status)
     return page(request, "error.html", status, reason=reason)
 

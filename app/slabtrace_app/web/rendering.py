@@ -1,5 +1,6 @@
 """Pages from templates, and how values are worded in them. All text is escaped."""
 
+import time
 from datetime import UTC, datetime
 from functools import lru_cache
 from math import ceil, floor
@@ -105,6 +106,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
         to_review=app_state.backlog.count() if account and status == 200 else 0,
         path=request.scope["path"],
         status=status,
+        now_ms=round(time.time() * 1000),
         simulated=app_state.simulated,
         **values,
     )

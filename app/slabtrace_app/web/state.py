@@ -12,8 +12,8 @@ from slabtrace.storage.file_store import FileStore
 from slabtrace_app.demo.folder import is_simulated
 from slabtrace_app.web.auth.accounts import Account, Accounts
 from slabtrace_app.web.auth.roles import Role
-from slabtrace_app.web.services.decision_publisher import DecisionPublisher
 from slabtrace_app.web.services.event_notifier import EventNotifier
+from slabtrace_app.web.services.publisher import MessagePublisher
 from slabtrace_app.web.views.mismatches import MismatchCounts
 from slabtrace_app.web.views.review_backlog import ReviewBacklog
 
@@ -32,7 +32,7 @@ class AppState:
         self.backlog = ReviewBacklog(self.client)
         self.mismatches = MismatchCounts(self.client)
         self.notifier = EventNotifier(self.client.redis)
-        self.publisher = DecisionPublisher(plant)
+        self.publisher = MessagePublisher(plant)
         self.simulated = is_simulated(plant)
         # A browser sends a host's cookies to all its ports, where other plants may run.
         self.cookie = f"slabtrace-{self.url.port}"
@@ -57,7 +57,7 @@ async def _app_state(request: Request) -> AppState:
     return app_state
 
 
-async def _operator(request: Request) -> Account:
+async def require_operator(request: Request) -> Account:
     account: Account = request.state.account
     if account.role != Role.operator:
         raise HTTPException(403, f"this needs an operator, and {account.name} is a viewer")
@@ -65,4 +65,4 @@ async def _operator(request: Request) -> Account:
 
 
 State = Annotated[AppState, Depends(_app_state)]
-Operator = Annotated[Account, Depends(_operator)]
+Operator = Annotated[Account, Depends(require_operator)]

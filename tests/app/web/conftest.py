@@ -30,19 +30,19 @@ def app_state(_app_state):
 def lane(_app_state):
     """Takes in the messages that the dashboard sends for people."""
     plant = _app_state.plant
-    process = subprocess.Popen([*SLABTRACE, "--plant", plant.folder, "lane", "readings"])
+    lanes = {
+        role: subprocess.Popen([*SLABTRACE, "--plant", plant.folder, "lane", role])
+        for role in ("readings", "frames")
+    }
     try:
         with Client.for_plant(plant.folder) as client:
-            wait_for(
-                lambda: any(
-                    "readings" in p.roles and p.connected for p in client.health().processes
-                ),
-                "the lane",
-            )
+            wait_for(lambda: client.health().ready, "the lanes")
         yield
     finally:
-        process.terminate()
-        process.wait(60)
+        for process in lanes.values():
+            process.terminate()
+        for process in lanes.values():
+            process.wait(60)
 
 
 @pytest.fixture

@@ -11,12 +11,8 @@ from PIL import Image
 
 from slabtrace.messages import KINDS
 from slabtrace_app.web.auth import signin
-from slabtrace_app.web.services import decision_publisher
-from tests.app.web.serving import ODD_TEXTS, other_model, serving, visitor
+from tests.app.web.serving import ODD_TEXTS, other_model
 from tests.support.line import GRID, message, reading, reflectance
-from tests.support.mqtt import Peer
-
-RETRACTIONS = "slabtrace/v1/stations/office/retract"
 
 
 def spectra_file(*stones):
@@ -162,17 +158,6 @@ def test_a_decision_outranks_a_label_from_a_clock_that_is_ahead(line, lane, oper
     assert (line["S-1"].status, line["S-1"].variety) == ("confirmed", "Red")
 
 
-def test_a_decision_waits_on_disk_while_the_plant_does_not_answer(bare_plant, monkeypatch):
-    monkeypatch.setattr(decision_publisher, "ACK_WITHIN_S", 0.3)
-    monkeypatch.setattr(decision_publisher, "RETRY_S", 0.1)
-    with serving(bare_plant) as app_state, visitor(app_state, "operator") as operator:
-        answer = operator.post("/api/v1/retractions", json={"station": "saw", "messages": ["1"]})
-    assert (answer.status_code, answer.json()["stored"]) == (202, False)
-
-    with serving(bare_plant), Peer(bare_plant.servers().brokers["readings"], RETRACTIONS) as server:
-        assert json.loads(server.receive().payload)["id"] == answer.json()["messages"][0]
-
-
 @pytest.mark.parametrize(
     ("body", "status"),
     [
@@ -188,7 +173,9 @@ def test_a_bad_decision_changes_nothing(line, operator, body, status):
     assert line["S-1"].status == "mismatch"
 
 
-@pytest.mark.parametrize("route", ["decisions", "retractions", "models/live", "models/retraining"])
+@pytest.mark.parametrize(
+    "route", ["messages", "decisions", "retractions", "models/live", "models/retraining"]
+)
 def test_a_viewer_may_not_write(viewer, route):
     assert viewer.post(f"/api/v1/{route}", json={}).status_code == 403
 

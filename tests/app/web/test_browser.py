@@ -115,6 +115,7 @@ def test_each_kind_of_review_takes_one_click(line, lane, page):
     expect(case("mis-scan")).to_have_count(0)
     case("new").get_by_label("Other or new variety").fill("Rosa Porriño")
     page.keyboard.press("Enter")
+    page.get_by_role("button", name="Add Rosa Porriño as a new variety").click()
 
     expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert {r.id: (r.variety, r.status) for r in line.client.records()} == {
@@ -133,7 +134,7 @@ def test_a_mistyped_variety_is_called_new_and_can_be_undone(line, lane, page):
     page.goto("/review")
     page.get_by_label("Other or new variety").fill("Rde")
     page.keyboard.press("Enter")
-    expect(page.locator("#toast")).to_contain_text("S-1 is now confirmed as Rde (a new variety)")
+    page.get_by_role("button", name="Add Rde as a new variety").click()
 
     page.get_by_role("button", name="Undo").click()
 

@@ -105,7 +105,7 @@ def test_a_bad_position_is_refused(viewer, position):
 
 
 def test_revoking_a_token_ends_its_stream(app_state, viewer, monkeypatch):
-    monkeypatch.setattr(events, "HEARTBEAT_S", 0.05)
+    monkeypatch.setattr(events, "REAUTHENTICATE_S", 0.05)
     with viewer.stream("GET", EVENTS) as response:
         app_state.accounts.remove_token("viewer")
         assert not any("data" in block for block in blocks(response))

@@ -140,7 +140,7 @@ def test_search_finds_a_variety_or_location_by_any_word_in_any_case_and_accents(
         found = words(viewer.get("/search", params={"q": typed}))
         assert "The variety Rosa Porriño has 1 piece" in found, typed
     assert "The location North yard has 1 piece" in words(viewer.get("/search?q=yard"))
-    assert "Nothing has such an ID" in words(viewer.get("/search?q=osa"))
+    assert "Nothing has such an ID" in words(viewer.get("/search?q=osan"))
 
 
 def test_a_mismatch_is_shown_beside_confirmed_pieces_of_both_varieties(line, viewer):

@@ -36,22 +36,28 @@ def dashboard() -> None:
 @users.command("add")
 def add_user(
     name: Name,
-    role: RoleOption = Role.viewer,
+    role: Annotated[
+        Role | None,
+        typer.Option(
+            help="Only an operator may change anything.", show_default="as it is, or viewer"
+        ),
+    ] = None,
     password_stdin: Annotated[
         bool, typer.Option("--password-stdin", help="Read the password, and make none up.")
     ] = False,
 ) -> None:
-    """Add a user, or give one a new password and role, which signs them out."""
+    """Add a user, or give one a new password, which signs them out."""
     made_up = None if password_stdin else "-".join(secrets.token_hex(2) for _ in range(4))
     with _accounts() as accounts:
         user = accounts.add_user(name, role, made_up or sys.stdin.readline().rstrip("\r\n"))
-    text = f"{user.name} may sign in as {role}" + f", with the password {made_up}" * bool(made_up)
-    context.emit({"name": user.name, "role": role, "password": made_up}, text)
+    text = f"{user.name} may sign in as {user.role}"
+    text += f", with the password {made_up}" * bool(made_up)
+    context.emit({"name": user.name, "role": user.role, "password": made_up}, text)
 
 
 @users.command("link")
 def user_link(name: Name = "admin") -> None:
-    """Print a link that signs in for the next 24 hours. `admin` is an operator."""
+    """Print a link that signs in once, within 24 hours. `admin` is an operator."""
     from slabtrace_app.web.auth.signin import link
 
     url = link(context.plant(), name)

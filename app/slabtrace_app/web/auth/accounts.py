@@ -48,12 +48,14 @@ class Accounts:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    def add_user(self, name: str, role: Role, password: str) -> Account:
-        """Replaces a user of that name."""
+    def add_user(self, name: str, role: Role | None, password: str) -> Account:
+        """Replaces a user of that name. With no `role`, they keep theirs, or start as a viewer."""
         if len(password) < SHORTEST_PASSWORD:
             raise BadInput(f"a password needs at least {SHORTEST_PASSWORD} characters")
+        if role is None:
+            role = existing.role if (existing := self._user(name)) else Role.viewer
         user = Account(name=check_text("name", normalise_name(name)), role=role)
-        user.password_hash = _stretched(password, user.salt)
+        user.password_hash = _password_hash(password, user.salt)
         self._redis.hset(keys.USERS, name_key(name), msgspec.json.encode(user))
         return user
 
@@ -92,40 +94,42 @@ class Accounts:
             raise TooManyTries(f"too many wrong passwords: wait {_TRIES_WITHIN_S // 60} minutes")
         user = self._user(name)
         # An unknown name takes as long as a wrong password.
-        given = _stretched(password, user.salt if user else b"nobody")
+        given = _password_hash(password, user.salt if user else b"nobody")
         if user is None or not hmac.compare_digest(given, user.password_hash):
             return None
         self._redis.delete(tries)
         return user
 
-    def new_link(self, name: str = ADMIN) -> str:
-        """The key of a link that signs in. The first one makes `admin`, who has no password."""
+    def new_link(self, name: str = ADMIN, valid_s: int = LINK_S) -> str:
+        """The key of a link that signs in once. The first makes `admin`, who has no password."""
         if name == ADMIN:
             admin = Account(name=ADMIN, role=Role.operator)
             self._redis.hsetnx(keys.USERS, ADMIN, msgspec.json.encode(admin))
         if (user := self._user(name)) is None:
             raise NotFound(f"no user is called {name!r}: see `slabtrace user list`")
-        return self._issue("link", user, LINK_S)
+        return self._issue("link", user, valid_s)
 
-    def by_link(self, key: str) -> Account | None:
-        return self._holder("link", key)
+    def redeem_link(self, key: str) -> Account | None:
+        with self._redis.pipeline() as pipe:
+            grant, _ = pipe.get(_grant_key("link", key)).delete(_grant_key("link", key)).execute()
+        return self._holder(grant)
 
     def new_session(self, user: Account) -> str:
         return self._issue("session", user, SESSION_S)
 
     def by_session(self, key: str) -> Account | None:
-        return self._holder("session", key)
+        return self._holder(self._redis.get(_grant_key("session", key)))
 
     def end_session(self, key: str) -> None:
-        self._redis.delete(_pass_key("session", key))
+        self._redis.delete(_grant_key("session", key))
 
     def _issue(self, kind: str, user: Account, seconds: int) -> str:
         key = secrets.token_hex(20)
-        self._redis.set(_pass_key(kind, key), f"{user.salt.hex()} {user.name}", ex=seconds)
+        self._redis.set(_grant_key(kind, key), f"{user.salt.hex()} {user.name}", ex=seconds)
         return key
 
-    def _holder(self, kind: str, key: str) -> Account | None:
-        salt, _, name = (self._redis.get(_pass_key(kind, key)) or b"").decode().partition(" ")
+    def _holder(self, grant: bytes | None) -> Account | None:
+        salt, _, name = (grant or b"").decode().partition(" ")
         user = self._user(name) if name else None
         return user if user and user.salt.hex() == salt else None
 
@@ -146,7 +150,7 @@ def _decoded(data: bytes | None) -> Account | None:
     return msgspec.json.decode(data, type=Account) if data else None
 
 
-def _pass_key(kind: str, key: str) -> str:
+def _grant_key(kind: str, key: str) -> str:
     return keys.sign_in(kind, _digest(key))
 
 
@@ -154,7 +158,7 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _stretched(password: str, salt: bytes) -> bytes:
+def _password_hash(password: str, salt: bytes) -> bytes:
     with _HASHING:  # each takes 32 MB
         data = password.encode(errors="replace")
         return hashlib.scrypt(data, salt=salt, n=2**15, r=8, p=3, maxmem=2**26, dklen=32)

@@ -1,6 +1,6 @@
 """What every request passes before it reaches a route, and before its body is read."""
 
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from anyio import to_thread
 from fastapi import HTTPException, Request
@@ -10,16 +10,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from slabtrace.storage.connection import LINK_ERRORS
 from slabtrace_app.web import routing
-from slabtrace_app.web.auth.roles import Role
-from slabtrace_app.web.errors import failure, is_api
-from slabtrace_app.web.state import AppState
+from slabtrace_app.web.errors import failure, is_api, wants_json
+from slabtrace_app.web.state import AppState, require_operator
 
 # These hold no plant data. All else needs a sign-in, whatever routes are added.
-_OPEN = frozenset({"/signin", "/healthz", "/openapi.json", "/asyncapi.json"})
+_OPEN = frozenset(
+    {"/signin", "/phone/start", "/phone/plant.crt", "/healthz", "/openapi.json", "/asyncapi.json"}
+)
 
 _HEADERS = {
     "content-security-policy": (
-        "default-src 'self'; img-src 'self' data:; style-src-attr 'unsafe-inline'; "
+        "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
         "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "x-content-type-options": "nosniff",
@@ -64,11 +65,15 @@ class AccessMiddleware:
 
 
 def _sign_in_first(request: Request) -> Response:
-    if is_api(request):
+    if wants_json(request):
         response = failure(request, 401, "sign in, or send `Authorization: Bearer TOKEN`")
         response.headers["www-authenticate"] = "Bearer"
         return response
     target = request.url.path + f"?{request.url.query}" * bool(request.url.query)
+    if is_api(request):  # a download: the person goes back to the page that offered it
+        target = (
+            urlsplit(request.headers.get("referer", "/"))._replace(scheme="", netloc="").geturl()
+        )
     wanted = request.method == "GET" and target != "/"
     return RedirectResponse("/signin" + f"?{urlencode({'next': target})}" * wanted, 303)
 
@@ -80,10 +85,10 @@ def _is_from_here(request: Request) -> bool:
     if origin := request.headers.get("origin"):
         return origin.partition("://")[2] == request.headers.get("host")
     # No browser sent it, or one too old to say from where: only a cookie would then be a risk.
-    return request.state.account is None or _has_token(request)
+    return request.state.account is None or has_token(request)
 
 
-def _has_token(request: Request) -> bool:
+def has_token(request: Request) -> bool:
     return request.headers.get("authorization", "").lower().startswith("bearer ")
 
 
@@ -91,9 +96,8 @@ async def check_route_rules(request: Request) -> None:
     """Applies the matched route's role and body limit. It is a dependency of every route."""
     if request.method in ("GET", "HEAD"):
         return
-    endpoint, account = request.scope.get("endpoint"), request.state.account
-    if account and account.role != Role.operator and not routing.is_open_to_viewers(endpoint):
-        raise HTTPException(403, f"this needs an operator, and {account.name} is a viewer")
+    if request.state.account and not routing.is_open_to_viewers(request.scope.get("endpoint")):
+        await require_operator(request)
     _check_size(request, int(request.headers.get("content-length", 0)))
 
 

@@ -6,7 +6,7 @@ from slabtrace_app.web.auth.accounts import ADMIN, Accounts
 
 
 def link(plant: Plant, user: str = ADMIN) -> str:
-    """A new link, good for a day. The plant's Redis must be running."""
+    """A new link, which works once within a day. The plant's Redis must be running."""
     servers = plant.servers()
     with unavailable_on_error(), connect(servers.redis_url) as redis:
         return f"{servers.http_url}/signin?key={Accounts(redis).new_link(user)}"

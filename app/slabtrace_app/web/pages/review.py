@@ -3,21 +3,16 @@
 from base64 import b64encode
 from contextlib import suppress
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 
 from slabtrace import floor
 from slabtrace.errors import BadInput
-from slabtrace.learning import ModelInfo
-from slabtrace.stock import Stock
-from slabtrace.storage import keys
 from slabtrace_app.web.api.schema import Start
 from slabtrace_app.web.rendering import page
 from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
 from slabtrace_app.web.services.uploads import Asked, Upload
-from slabtrace_app.web.state import AppState, State
-from slabtrace_app.web.views import agreement, history, lineage, photos, samples
-from slabtrace_stream.learning import lease
+from slabtrace_app.web.state import State
+from slabtrace_app.web.views import history, lineage, lookup, photos, samples
 
 router = APIRouter()
 
@@ -46,7 +41,7 @@ def review(request: Request, app_state: State, start: Start = 0) -> Response:
         doubts={doubt.slab: doubt for doubt in shown},
         suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
         references=samples.references(client, rivals),
-        varieties=known_varieties(app_state),
+        varieties=lookup.known_varieties(client).varieties,
         total=queue.total + len(doubts),
         start=start,
         count=_CASES,
@@ -69,31 +64,6 @@ def identify(request: Request, app_state: State, question: Asked) -> Response:
     layout = found.place and lineage.layout(app_state.store, {"": found.place})
     preview = _preview(question.uploads)
     return page(request, "identify.html", found=found, problem=None, layout=layout, preview=preview)
-
-
-@router.get("/models")
-def models(request: Request, app_state: State, version: str | None = None) -> Response:
-    kept = app_state.client.models()
-    chosen = [model for model in kept if (model.version == version if version else model.live)]
-    shown = next(iter(chosen or kept), None)
-    last = app_state.client.last_retraining()
-    stock = agreement.in_stock(app_state.client, shown.version) if shown and shown.live else None
-    news = {"last": last, "training": lease.is_training(app_state.client.redis)}
-    return page(request, "models.html", models=kept, shown=shown, in_stock=stock, **news)
-
-
-def known_varieties(app_state: AppState) -> list[str]:
-    """To offer while a person types."""
-    names = {*Stock(app_state.client).names("variety"), *_learnt_varieties(app_state)} - {""}
-    with suppress(BadInput):
-        names |= {variety.name for variety in app_state.plant.settings().varieties}
-    return sorted(names)
-
-
-def _learnt_varieties(app_state: AppState) -> list[str]:
-    redis = app_state.client.redis
-    card = redis.hget(keys.MODEL_CARDS, redis.hget(keys.PLANT, "model") or "")
-    return msgspec.json.decode(card, type=ModelInfo).varieties if card else []
 
 
 def _preview(uploads: list[Upload]) -> str | None:

@@ -15,6 +15,8 @@ router = APIRouter()
 
 Field = Annotated[str, Form()]
 
+LINK_IS_SPENT = "This link has been used, or has expired. Ask for a new one."
+
 # A browser takes "//host" and "/\host" for another site, and drops tabs before it looks.
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -23,9 +25,11 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 def sign_in_page(request: Request, app_state: State, key: str = "", next: str = "/") -> Response:
     if not key:
         return page(request, "signin.html", next=next, problem=None)
-    if user := app_state.accounts.by_link(key):
-        return _signed_in(app_state, user, next)
-    return page(request, "signin.html", 401, next=next, problem="This link has expired.")
+    if user := app_state.accounts.redeem_link(key):
+        return signed_in(app_state, user, next)
+    if app_state.caller(request):
+        return RedirectResponse(_own_path(next), 303)
+    return page(request, "signin.html", 401, next=next, problem=LINK_IS_SPENT)
 
 
 @router.post("/signin")
@@ -34,7 +38,7 @@ def sign_in(
 ) -> Response:
     address = request.client.host if request.client else ""
     if user := app_state.accounts.by_password(name, password, address):
-        return _signed_in(app_state, user, next)
+        return signed_in(app_state, user, next)
     return page(request, "signin.html", 401, next=next, problem="Wrong name or password.")
 
 
@@ -47,8 +51,12 @@ def sign_out(request: Request, app_state: State) -> Response:
     return response
 
 
-def _signed_in(app_state: AppState, user: Account, target: str) -> Response:
-    response = RedirectResponse(target if _OWN_PATH.fullmatch(target) else "/", 303)
+def _own_path(target: str) -> str:
+    return target if _OWN_PATH.fullmatch(target) else "/"
+
+
+def signed_in(app_state: AppState, user: Account, target: str) -> Response:
+    response = RedirectResponse(_own_path(target), 303)
     key, secure = app_state.accounts.new_session(user), app_state.url.scheme == "https"
     response.set_cookie(
         app_state.cookie, key, SESSION_S, httponly=True, secure=secure, samesite="lax"

@@ -1,6 +1,6 @@
 """Finding a slab or a crate, and its page."""
 
-from fastapi import APIRouter, Request, Response, UploadFile
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from slabtrace import floor
@@ -8,9 +8,7 @@ from slabtrace.stock import Filter, Stock
 from slabtrace.storage.dossiers import with_retractions
 from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.api.schema import Start, Text
-from slabtrace_app.web.pages.review import known_varieties
 from slabtrace_app.web.rendering import page, url
-from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
 from slabtrace_app.web.state import State
 from slabtrace_app.web.views import history, lineage, lookup, qr_codes, samples
 from slabtrace_app.web.views.bands import spectra_of
@@ -49,13 +47,6 @@ def search(request: Request, app_state: State, q: Text = "") -> Response:
     )
 
 
-@router.post("/scan")
-@changes_no_stock
-@body_limit(PHOTO_UPLOAD_BYTES)
-def scan(file: UploadFile) -> Response:
-    return RedirectResponse(url("/search", q=qr_codes.scan_of(file.file.read())), 303)
-
-
 @router.get("/slab")
 def slab(request: Request, app_state: State, id: Text, start: Start = 0) -> Response:
     client = app_state.client
@@ -77,7 +68,7 @@ def slab(request: Request, app_state: State, id: Text, start: Start = 0) -> Resp
         references=samples.references(client, varieties if record.status == "mismatch" else ()),
         chart=spectra and chart_of(spectra),
         history=history.entries(line[0].history()),
-        varieties=known_varieties(app_state),
+        varieties=lookup.known_varieties(client).varieties,
         start=start,
         count=_PIECES,
         most_entries=_ENTRIES,

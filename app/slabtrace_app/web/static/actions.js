@@ -1,76 +1,97 @@
-// Forms that call the API, and a scanner that types.
+// Forms that call the API, and the small controls that every page shares.
+//
+// A form has `data-post` (the route), `data-body` (JSON), `data-done` (the confirmation), and may
+// have `data-ask` (a question to put first). Its named fields are added to the body.
+import { Refusal, post, retractions, send } from "./api.js";
+import { ask, say } from "./dialogs.js";
 import { refresh } from "./live.js";
+import { scanned } from "./scanner.js";
 
-const toast = document.getElementById("toast");
-const undo = toast.querySelector("form");
-const TOAST_MS = 15_000;
-let toastTimer;
+const WAITS = "Saved. The plant is not answering, so it takes effect when it is back.";
 
-// With the messages that a click sent, it offers to take them back.
-function say(text, { station, messages } = {}) {
-  toast.firstElementChild.textContent = text;
-  undo.hidden = !messages;
-  undo.dataset.body = JSON.stringify({ station, messages });
-  toast.hidden = false;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (toast.hidden = true), TOAST_MS);
+export function sayFailure(error) {
+  if (error.status === 401) return location.reload();
+  if (error instanceof Refusal) return say(`Not done: ${error.message}`);
+  say("No answer from the dashboard. Look again before you repeat it.");
 }
 
-function isOffered(variety) {
-  const key = (name) => name.normalize().trim().replace(/\s+/g, " ").toLowerCase();
-  return [...document.getElementById("varieties").options].some((o) => key(o.value) === key(variety));
-}
-
-// A scanner types into whichever field was touched last, and ends with Enter.
-async function isScan(text) {
-  if (/^@(slab|crate) /.test(text)) return true;
-  const response = await fetch(`/api/v1/search?${new URLSearchParams({ q: text, count: 1 })}`);
-  return response.ok && (await response.json()).slabs[0]?.id === text;
-}
-
-async function post(form) {
-  const typed = Object.fromEntries(new FormData(form));
-  const isNew = typed.variety && !isOffered(typed.variety);
-  if (isNew && (await isScan(typed.variety))) {
-    form.reset();
-    return location.assign(`/search?${new URLSearchParams({ q: typed.variety })}`);
-  }
-  const body = { ...JSON.parse(form.dataset.body), ...typed };
-  const response = await fetch(form.dataset.post, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify(body),
-  });
-  const answer = await response.json();
-  if (!response.ok) return say(`Not done: ${answer.error}`);
-  const done = [form.dataset.done, body.variety, isNew && "(a new variety)"].filter(Boolean).join(" ");
-  const waits = "Saved. The plant is not answering, so it takes effect when it is back.";
-  say(response.status === 202 ? waits : done, form === undo ? {} : answer);
-  form.reset();
-  form.closest(".case")?.classList.add("settled");
+async function confirmSent(answer, done, mayUndo = true) {
+  const undo = () => send(retractions(answer)).then((sent) => confirmSent(sent, "Undone", false), sayFailure);
+  say(answer.stored === false ? WAITS : (answer.outcome ?? done), mayUndo && answer.messages ? undo : null);
   await refresh(true).catch(() => {});
+}
+
+// Status 409 is a question. Each of its choices has the fields to send again with, or a page.
+async function postWithQuestions(route, body) {
+  if (route.endsWith("/messages")) return send(body);
+  try {
+    return await post(route, body);
+  } catch (error) {
+    const choices = error.status === 409 && error.answer.choices;
+    if (!choices) throw error;
+    const choice = choices[await ask(error.message, choices.map(({ label }) => label))];
+    if (choice?.page) location.assign(choice.page);
+    return choice?.fields ? postWithQuestions(route, { ...body, ...choice.fields }) : null;
+  }
+}
+
+function fieldsOf(form) {
+  const valueOf = (name, value) => (form.elements[name].type === "number" ? Number(value) : value);
+  const given = [...new FormData(form)].filter(([, value]) => value !== "");
+  return Object.fromEntries(given.map(([name, value]) => [name, valueOf(name, value)]));
+}
+
+async function submit(form) {
+  const fields = fieldsOf(form);
+  const given = JSON.parse(form.dataset.body ?? "{}");
+  const body = Array.isArray(given) ? given.map((each) => ({ ...each, ...fields })) : { ...given, ...fields };
+  if (form.dataset.ask) {
+    const [question, ...details] = form.dataset.ask.split("\n");
+    if ((await ask(question, [form.querySelector("button").textContent], { details })) < 0) return;
+  }
+  const answer = await postWithQuestions(form.dataset.post, body);
+  form.reset();
+  await (answer ? confirmSent(answer, form.dataset.done) : refresh(true));
 }
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!form.dataset.post) return;
   event.preventDefault();
-  if (form.dataset.ask && !confirm(form.dataset.ask)) return;
   const button = form.querySelector("button");
   button.disabled = true;
-  await post(form).catch(() => say("No answer from the dashboard. Look again before you repeat it."));
+  await submit(form).catch(sayFailure);
   button.disabled = false;
 });
 
+export async function readLabel(file) {
+  const upload = new FormData();
+  upload.append("file", file);
+  return (await post("/api/v1/barcodes", upload)).text;
+}
+
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("select[data-goes]")) location.assign(target.value);
-  if (target.matches("select[data-paper]")) document.body.dataset.paper = target.value;
-  if (!target.matches("[data-submit-on-change] [type=file]") || !target.files.length) return;
-  target.form.classList.add("working");
-  target.form.requestSubmit();
+  if (target.matches("select[data-goes]")) {
+    const page = target.value;
+    // Back restores a control as it was left, which would not fit this page's figures.
+    for (const option of target.options) option.selected = option.defaultSelected;
+    location.assign(page);
+  }
+  if (!target.files?.length) return;
+  if (target.matches("[data-reads-label]")) {
+    readLabel(target.files[0]).then(scanned, sayFailure);
+    target.value = "";
+  } else if (target.matches("[data-submit-on-change] *")) {
+    target.form.classList.add("working");
+    target.form.requestSubmit();
+  }
 });
 
-addEventListener("pageshow", () => document.querySelector(".working")?.classList.remove("working"));
+addEventListener("pageshow", () => {
+  const form = document.querySelector(".working");
+  form?.classList.remove("working");
+  for (const input of document.querySelectorAll("[data-submit-on-change] [type=file]")) input.value = "";
+});
 
 document.addEventListener("click", (event) => {
   if (event.target.closest("[data-print]")) print();
@@ -80,10 +101,3 @@ document.addEventListener("click", (event) => {
 
 // A photo that retention has taken leaves its measured colour to show.
 document.addEventListener("error", ({ target }) => target.matches?.(".face img") && target.remove(), true);
-
-// A scanner is a keyboard: what it types outside a field is a search.
-document.addEventListener("keydown", (event) => {
-  const shortcut = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-  if (event.key?.length !== 1 || event.key === " " || shortcut) return;
-  if (!event.target.closest("input, select, textarea")) document.getElementById("q")?.focus();
-});

@@ -11,6 +11,7 @@ let source = null;
 let busy = false;
 let wanted = false;
 let touched = 0;
+let fetches = 0;
 
 function regions(page) {
   return [...page.querySelectorAll("[data-live]")];
@@ -25,16 +26,43 @@ function inLocalTime(root) {
 
 // What a person is typing in or pointing at must not move: the click would land on another slab.
 function isInUse(region) {
-  if ([...region.querySelectorAll("input")].some((input) => input.value)) return true;
   const attended = Date.now() - touched < ATTENTION_MS;
-  return attended && region.querySelector(":active, input:focus, [data-post]:hover");
+  return attended && region.querySelector(":active, input:focus, select:focus, [data-post]:hover");
+}
+
+function fieldsOf(region) {
+  const key = (field) =>
+    field.id || [field.form?.dataset.body, field.name, isTicked(field) && field.value].join();
+  const fields = region.querySelectorAll("input:not([type=hidden], [type=file]), select, textarea");
+  return new Map([...fields].map((field) => [key(field), field]));
+}
+
+function isTicked(field) {
+  return ["checkbox", "radio"].includes(field.type);
+}
+
+function replaceKeepingInput(old, fresh) {
+  const [before, focused] = [fieldsOf(old), document.activeElement];
+  for (const { id } of old.querySelectorAll("details[open][id]")) {
+    fresh.querySelector(`#${CSS.escape(id)}`)?.setAttribute("open", "");
+  }
+  old.replaceWith(fresh);
+  for (const [key, field] of fieldsOf(fresh)) {
+    const was = before.get(key);
+    if (!was) continue;
+    if (isTicked(was) && was.checked !== was.defaultChecked) field.checked = was.checked;
+    else if (was.value !== was.defaultValue) field.value = was.value;
+    if (was === focused) field.focus({ preventScroll: true });
+  }
 }
 
 async function swap(force) {
+  const number = ++fetches;
   const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
   if (response.redirected) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (number < fetches && !force) return;
   for (const fresh of regions(page)) {
     const old = document.getElementById(fresh.id);
     if (!old || shown.get(fresh.id) === fresh.outerHTML) continue;
@@ -43,7 +71,7 @@ async function swap(force) {
     } else {
       shown.set(fresh.id, fresh.outerHTML);
       inLocalTime(fresh);
-      old.replaceWith(fresh);
+      replaceKeepingInput(old, fresh);
     }
   }
 }
@@ -85,5 +113,5 @@ if (followed !== null) {
     if (document.hidden) return;
     if (source?.readyState === EventSource.CLOSED) listen();
     else refresh();
-  }, IDLE_MS);
+  }, Number(document.querySelector("main").dataset.pollMs ?? IDLE_MS));
 }
