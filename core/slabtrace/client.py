@@ -18,7 +18,7 @@ from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
 from slabtrace.messages import Status
 from slabtrace.names import name_key, normalise_id, normalise_name
 from slabtrace.records import AnyEvent, Container, Labelled, OrderRecord, Record, Rejected
-from slabtrace.storage import keys, ledger_keys, streams
+from slabtrace.storage import keys, streams
 from slabtrace.storage.connection import check_format, connect, unavailable_on_error
 from slabtrace.storage.consumer_group import ConsumerGroup
 from slabtrace.storage.dossiers import (
@@ -105,7 +105,7 @@ class Client:
 
     def order_dossier(self, id: str) -> OrderDossier:
         with unavailable_on_error():
-            packed = self.redis.hget(ledger_keys.ORDERS, normalise_name(normalise_id(id)))
+            packed = self.redis.hget(keys.ORDERS, normalise_name(normalise_id(id)))
         if packed is None:
             raise NotFound(f"no order has the ID {id!r}")
         return ORDER_DOSSIER.unpack(packed)
@@ -118,8 +118,8 @@ class Client:
         """The orders, the most recently changed first."""
         end = -1 if count is None else start + count - 1
         with unavailable_on_error():
-            ids = self.redis.zrevrange(ledger_keys.ORDER_IDS, start, end)
-            packed = self.redis.hmget(ledger_keys.ORDERS, ids) if ids else []
+            ids = self.redis.zrevrange(keys.ORDER_IDS, start, end)
+            packed = self.redis.hmget(keys.ORDERS, ids) if ids else []
         return [record for data in packed if (record := ORDER_DOSSIER.unpack(data).record)]
 
     def latest_count(self, location: str) -> Fact | None:
@@ -130,9 +130,9 @@ class Client:
         """Every stocktake of one location or of all, in order, with the retracted ones."""
         with unavailable_on_error():
             if location is None:
-                packed = self.redis.hvals(ledger_keys.LOCATIONS)
+                packed = self.redis.hvals(keys.LOCATIONS)
             else:
-                packed = [self.redis.hget(ledger_keys.LOCATIONS, name_key(location))]
+                packed = [self.redis.hget(keys.LOCATIONS, name_key(location))]
         facts = (fact for data in packed if data for fact in LOCATION_DOSSIER.unpack(data).facts)
         return sorted(facts, key=Fact.order)
 
@@ -232,10 +232,13 @@ class Client:
         with unavailable_on_error():
             return learning.read_drifts(self.redis)
 
-    def rejected(self, start: int = 0, count: int = 100) -> list[Rejected]:
-        """Messages that were set aside, newest first."""
+    def rejected(
+        self, start: int = 0, count: int = 100, station: str | None = None
+    ) -> list[Rejected]:
+        """Messages that were set aside, newest first: one station's, or all."""
+        order = keys.REJECTED_ORDER if station is None else keys.rejected_from(station)
         with unavailable_on_error():
-            names = self.redis.zrevrange(keys.REJECTED_ORDER, start, start + count - 1)
+            names = self.redis.zrevrange(order, start, start + count - 1)
             found = self.redis.hmget(keys.REJECTED, names) if names else []
         return [msgspec.json.decode(data, type=Rejected) for data in found if data]
 

@@ -86,7 +86,7 @@ def _check_ids(field: str, ids: list[str], *, fewest: int = 1, repeats: bool = F
     return list(dict.fromkeys(check_id(field, text) for text in ids))
 
 
-def _attributes(attributes: dict[str, str]) -> dict[str, str]:
+def check_attributes(attributes: dict[str, str]) -> dict[str, str]:
     if len(attributes) > MAX_ATTRIBUTES:
         raise BadInput(f"`attributes` has {len(attributes)} names; give at most {MAX_ATTRIBUTES}")
     return {
@@ -127,11 +127,16 @@ class Message(Struct, kw_only=True, omit_defaults=True, tag_field="kind", tag=st
 
 
 class Measurement(Message, kw_only=True):
-    """A measurement of a slab's face. Its finish and wetness change its colour."""
+    """A measurement of a slab's face. Its finish and wetness change its colour.
+
+    `from_file_name` says that `slab` was read from a file's name, which cannot hold every
+    separator. It then stands for the one known ID that differs only in case or separators.
+    """
 
     slab: str
     finish: str | None = None
     wet: bool = False
+    from_file_name: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -233,7 +238,7 @@ class Describe(Message, kw_only=True):
         super().__post_init__()
         self.slab = check_id("slab", self.slab)
         self.finish = _name("finish", self.finish and name_key(self.finish))
-        self.attributes = _attributes(self.attributes)
+        self.attributes = check_attributes(self.attributes)
         if self.size_mm is not None:
             self.size_mm = _size(self.size_mm)
 
@@ -246,7 +251,7 @@ class Cut(Message, kw_only=True):
 
     slab: str
     pieces: list[str]
-    size_mm: list[float | list[float]] | None = None
+    size_mm: list[float | list[float] | None] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -254,7 +259,7 @@ class Cut(Message, kw_only=True):
         pieces = _check_ids("pieces", self.pieces)
         if self.size_mm is not None and len(self.sizes()) != len(self.pieces):
             raise BadInput("`size_mm` must be one size for all pieces, or one for each piece")
-        if len(pieces) < len(self.pieces) and self.size_mm and isinstance(self.size_mm[0], list):
+        if len(pieces) < len(self.pieces) and self.size_mm and self._has_a_size_for_each():
             sizes = dict(zip(map(normalise_id, self.pieces), self.size_mm, strict=True))
             self.size_mm = list(sizes.values())
         self.pieces = pieces
@@ -263,9 +268,12 @@ class Cut(Message, kw_only=True):
         """Each piece's size, in the order of `pieces`."""
         if self.size_mm is None:
             return [None] * len(self.pieces)
-        if self.size_mm and isinstance(self.size_mm[0], list):
-            return [_size(size) for size in self.size_mm]
+        if self._has_a_size_for_each():
+            return [None if size is None else _size(size) for size in self.size_mm]
         return [_size(self.size_mm)] * len(self.pieces)
+
+    def _has_a_size_for_each(self) -> bool:
+        return any(not isinstance(first, int | float) for first in (self.size_mm or ())[:1])
 
 
 class Packing(Message, kw_only=True):

@@ -73,6 +73,8 @@ class Place(Struct, frozen=True):
     """Where a piece's grain was found, in the pixels of the photo `image` of `slab`.
 
     `whole` says that the piece is all of that stone, and so is that stone under a new ID.
+    With `edges_seen` the outline is the piece's own; without, only the part that its photo shows.
+    `share` is the outline's area over that of the stone in `image`.
     """
 
     slab: str
@@ -80,6 +82,8 @@ class Place(Struct, frozen=True):
     centre: Point
     outline: tuple[Point, ...]
     whole: bool = False
+    edges_seen: bool = False
+    share: float | None = None
 
 
 class Geometry(Struct, frozen=True, omit_defaults=True):
@@ -156,10 +160,13 @@ class Record(Struct, kw_only=True):
     reserved: str | None = None
     attributes: dict[str, str] = {}
     shade_source: ShadeSource | None = None
+    shade_readings: int = 0
+    shade_error: float | None = None
     decision: Decision | None = None
     shortlist: list[str] = []
     advice: str | None = None
     geometry: Geometry | None = None
+    unconfirmed: bool = False
 
     @property
     def origin(self) -> str | None:
@@ -169,6 +176,11 @@ class Record(Struct, kw_only=True):
     @property
     def is_stock(self) -> bool:
         return self.stock
+
+    @property
+    def is_stone(self) -> bool:
+        """Whether it is or was a stone of its own: no mis-scan, close-up or former ID."""
+        return not (self.void or self.unconfirmed or self.renamed_to)
 
     @property
     def thickness_mm(self) -> float | None:
@@ -228,6 +240,8 @@ class LoadPiece(Struct, frozen=True, kw_only=True, omit_defaults=True):
     finish: str | None = None
     lab: Lab | None = None
     shade_source: ShadeSource | None = None
+    shade_readings: int = 0
+    shade_error: float | None = None
     block: str | None = None
     held: Held | None = None
     reserved: str | None = None

@@ -42,6 +42,7 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
             slab=spectrum.slab,
             finish=spectrum.finish,
             wet=spectrum.wet,
+            from_file_name=spectrum.from_file_name,
             specular=None if spectrum.specular is None else str(spectrum.specular),
             grid=array("f", spectrum.wavelengths_nm).tobytes(),
             values=_pack(spectrum.reflectance),
@@ -124,6 +125,7 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
         advice: How to retake a poor photo, which neither scores nor teaches.
         geometry: The size of the stone in a photo that shows all of it at a known scale.
         edges_seen: The photo shows the stone's own edges, so it is no close-up of a larger one.
+        rivals: The stones whose photos all show its grain, so that none was taken for its parent.
     """
 
     station: str
@@ -140,6 +142,7 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
     advice: str | None = None
     geometry: Geometry | None = None
     edges_seen: bool = False
+    rivals: tuple[str, ...] = ()
 
     @property
     def time(self) -> datetime:

@@ -11,6 +11,7 @@ from slabtrace.storage import keys
 Facet = Literal["variety", "location", "crate"]
 
 
+RECENT_IDS_KEPT = 10_000
 NO_SHADE = -1
 # A field of keys.AREAS counts the sized pieces above this bit, and their cm² below it.
 ONE_SIZED = 1 << 40
@@ -37,6 +38,11 @@ def counts(facet: Facet, variety: str | None, location: str | None) -> str:
 def stage(name: str) -> str:
     """The stock at a stage, scored by when it came there."""
     return keys.index(f"stage:{name}")
+
+
+def recent(ids_key: str) -> str:
+    """The IDs that joined a sorted set of IDs last, oldest first. Search catches up from it."""
+    return f"{ids_key}:recent"
 
 
 def area_cm2(record: Record) -> int | None:

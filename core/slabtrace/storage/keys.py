@@ -17,6 +17,19 @@ def sign_in(kind: str, digest: str) -> str:
     return f"slabtrace:{kind}:{digest}"
 
 
+def shipments(container: str) -> str:
+    """The names of the loads that left in a container, by time."""
+    return index(f"shipments:{container}")
+
+
+def clock_anchors(station: str, direction: str) -> str:
+    return f"slabtrace:clock:{direction}:{station}"
+
+
+def rejected_from(station: str) -> str:
+    return f"slabtrace:rejected-order:{station}"
+
+
 # Streams
 EVENTS = "slabtrace:events"
 LABELLED = "slabtrace:labelled"
@@ -27,20 +40,33 @@ CURSORS = "slabtrace:cursors"
 PLANT = "slabtrace:plant"
 DOSSIERS = "slabtrace:dossiers"
 CONTAINERS = "slabtrace:containers"
+ORDERS = "slabtrace:orders"
+LOADS = "slabtrace:loads"
+LOCATIONS = "slabtrace:locations"
+PAGES = "slabtrace:pages"
+SIMILAR_IDS = "slabtrace:similar-ids"
 RECEIPTS = "slabtrace:receipts"
 SPELLINGS = "slabtrace:spellings"
 STALE = "slabtrace:stale"
 COMMIT_LOCK = "slabtrace:turn"
+PENDING_SLABS = "slabtrace:pending:slabs"
+PENDING_CONTAINERS = "slabtrace:pending:containers"
+PENDING_ORDERS = "slabtrace:pending:orders"
+MIGRATION_FACTS = "slabtrace:migration:facts"
+MIGRATION_RECORDS = "slabtrace:migration:records"
+IMPORTS = "slabtrace:imports"
 
 # Indexes
 ALL = index("all")
 IN_STOCK = index("in-stock")
 CONTAINER_IDS = index("containers")
+ORDER_IDS = index("orders")
 STAGES = index("stages")
 SLAB_ALERTS = index("slab-alerts")
 CRATE_ALERTS = index("crate-alerts")
 REVIEW = index("review")
 AREAS = index("areas")
+MOVED = index("moved")
 
 # Models and learning
 MODEL_CARDS = "slabtrace:model-cards"
@@ -66,6 +92,9 @@ CRASH_COUNTS = "slabtrace:strikes"
 PROCESSES = "slabtrace:processes"
 STATIONS = "slabtrace:stations"
 LAST_HEARD = "slabtrace:last-heard"
+STATUS_HEARD = "slabtrace:status-heard"
+BROKER_STARTED = "slabtrace:broker-started"
+MESSAGE_AGES = "slabtrace:message-ages"
 MQTT_SESSIONS = "slabtrace:sessions"
 KAFKA_PREFIX = "slabtrace:kafka-prefix"
 STORE_MARKER = "slabtrace:store-mark"

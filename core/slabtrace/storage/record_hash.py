@@ -12,7 +12,8 @@ _FIELDS = Record.__struct_fields__
 _JSON_FIELDS = frozenset(
     {"confidence", "pieces", "readings", "frames", "ranking", "reasons", "enough"}
     | {"alerts", "flags", "place", "lab", "size_mm", "void", "stock", "area_m2", "held"}
-    | {"attributes", "decision", "shortlist", "geometry"}
+    | {"attributes", "decision", "shortlist", "geometry", "unconfirmed"}
+    | {"shade_readings", "shade_error"}
 )
 _NEVER = object()
 # The fields up to `frames` always stand in the hash; the later ones not while they have this value.

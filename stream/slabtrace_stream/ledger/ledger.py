@@ -45,6 +45,7 @@ class Ledger:
         digest: bytes,
         place: Place | None,
         only_if: Callable[[Transaction], bool] | None = None,
+        rivals: Sequence[str] = (),
     ) -> None:
         """Says where the grain of a slab's recorded photo was found.
 
@@ -57,7 +58,7 @@ class Ledger:
             for fact in unit.slabs[slab].facts:
                 if fact.digest == digest:
                     unit.slabs.edit(slab)
-                    fact.place = place
+                    fact.place, fact.rivals = place, tuple(rivals)
                     _note_place(unit, slab, place)
 
         self._change(amend)
@@ -72,6 +73,15 @@ class Ledger:
                 mark_stale(transaction, keys.ALL)
 
         transact(self.redis, use)
+
+    def queue(self, slabs: Sequence[str]) -> None:
+        """Has these slabs judged again."""
+        if slabs:
+            self.redis.zadd(keys.STALE, dict.fromkeys(slabs, 0))
+
+    def work(self) -> bool:
+        """Does one short step of the work that waits. True if it did any."""
+        return False
 
     def stale(self, count: int) -> list[str]:
         """Some of the slabs that wait to be worked out again."""

@@ -1,7 +1,7 @@
 """The sorted sets that find records without a scan. They change with the records, atomically."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
@@ -24,8 +24,11 @@ class Indexes:
         self._pieces: Counter[tuple[str, str, str | None]] = Counter()
         self._areas: Counter[tuple[str, str]] = Counter()
         self._stages: set[str] = set()
+        self._new: dict[str, list[str]] = defaultdict(list)
 
     def slab(self, old: Record | None, new: Record) -> None:
+        if old is None:
+            self._new[keys.ALL].append(new.id)
         if old is None or _INDEXED(old) != _INDEXED(new):
             self._move(new, _places(old) if old else {}, _places(new))
             self._count(old, -1)
@@ -42,6 +45,7 @@ class Indexes:
     def container(self, old: Container | None, new: Container) -> None:
         if old is None:
             self._write("ZADD", keys.CONTAINER_IDS, 0, new.id)
+            self._new[keys.CONTAINER_IDS].append(new.id)
         if new.alerts and not (old and old.alerts):
             self._write("ZADD", keys.CRATE_ALERTS, time.time(), new.id)
         elif old and old.alerts and not new.alerts:
@@ -50,6 +54,10 @@ class Indexes:
     def save(self) -> None:
         for name in self._stages:
             self._write("ZADD", keys.STAGES, "NX", time.time(), name)
+        for key, ids in self._new.items():
+            for id_ in ids[-indexes.RECENT_IDS_KEPT :]:
+                self._write("RPUSH", indexes.recent(key), id_)
+            self._write("LTRIM", indexes.recent(key), -indexes.RECENT_IDS_KEPT, -1)
         self._save_pieces()
         self._save_areas()
 
