@@ -1,4 +1,4 @@
-"""What the learning loop has to show: its models, its exams, doubted labels and drifts."""
+"""The learning loop's public state: models, retrainings, rollbacks, doubted labels and drift."""
 
 from datetime import datetime
 from typing import Literal
@@ -11,6 +11,8 @@ from slabtrace.storage.connection import Redis
 
 Origin = Literal["given", "trained"]
 Grounds = Literal["block", "measurements"]
+
+ROLLBACK_FIELD = "rollback"
 
 
 class HoldoutMetrics(Struct, kw_only=True):
@@ -33,7 +35,10 @@ class HoldoutMetrics(Struct, kw_only=True):
 
 
 class Retraining(Struct, kw_only=True):
-    """How one retraining ended. `candidate` is None where none could be trained."""
+    """How one retraining ended. `candidate` is None where none could be trained.
+
+    `without_frames` is the reason, where there were labelled frames and they could not be learnt.
+    """
 
     time: datetime
     promoted: bool = False
@@ -44,17 +49,33 @@ class Retraining(Struct, kw_only=True):
     running_marks: HoldoutMetrics | None = None
     doubted: int = 0
     seconds: float = 0
+    without_frames: str | None = None
 
     @property
     def summary(self) -> str:
         if self.candidate is None:
             return f"No model was trained: {self.reason}"
-        outcome = "is live" if self.promoted else "is not promoted"
-        return f"Model {self.candidate} {outcome}: {self.reason}"
+        outcome = "went live" if self.promoted else "was refused"
+        if self.candidate == self.running:
+            outcome = "stays live"
+        lacking = f". It has no photos: {self.without_frames}" if self.without_frames else ""
+        return f"Model {self.candidate} {outcome}: {self.reason}{lacking}"
+
+
+class Rollback(Struct, kw_only=True):
+    """A person made an earlier model live. Until it is released, no retraining replaces it."""
+
+    model: str
+    by: str | None
+    time: datetime
+
+    @property
+    def summary(self) -> str:
+        return f"{self.by or 'someone'} rolled back to model {self.model}"
 
 
 class ModelOrigin(Struct, kw_only=True):
-    """How a model came to the plant. The file store has what it was trained on under `pedigree`."""
+    """How a model came to the plant. `provenance` names the stored list of its training slabs."""
 
     added: datetime
     origin: Origin = "given"
@@ -63,12 +84,17 @@ class ModelOrigin(Struct, kw_only=True):
 
 
 class HeldOutShares(Struct, kw_only=True):
-    """Single measurements, cross-validated in training. `right` is a share of those identified."""
+    """Single measurements, cross-validated in training. `right` is a share of those identified.
+
+    `shortlisted` is the share whose shortlist held the truth.
+    """
 
     tested: int = 0
     accuracy: float | None = None
     identified: float = 0
     right: float | None = None
+    shortlisted: float | None = None
+    shortlist_length: float | None = None
 
 
 class KindSummary(Struct, kw_only=True):
@@ -80,7 +106,10 @@ class KindSummary(Struct, kw_only=True):
 
 
 class ModelInfo(Struct, kw_only=True):
-    """A model that the plant keeps. Only one that it trained itself has a `retraining`."""
+    """A model that the plant keeps. Only one that it trained itself has a `retraining`.
+
+    Only the live one can have a `rollback`.
+    """
 
     version: str
     live: bool = False
@@ -91,6 +120,7 @@ class ModelInfo(Struct, kw_only=True):
     frames: KindSummary | None = None
     advice: list[str] = []
     retraining: Retraining | None = None
+    rollback: Rollback | None = None
 
 
 class DoubtedLabel(Struct, kw_only=True):
@@ -119,20 +149,27 @@ class StationDrift(Struct, kw_only=True):
 def read_models(redis: Redis) -> list[ModelInfo]:
     with redis.pipeline() as pipe:
         pipe.hget(keys.PLANT, "model").hgetall(keys.MODEL_ORIGINS).hgetall(keys.MODEL_CARDS)
-        live, notes, cards = pipe.execute()
+        live, origins, cards, rollback = pipe.hget(keys.LEARNING, ROLLBACK_FIELD).execute()
     models = []
-    for version, stored in notes.items():
-        note = msgspec.json.decode(stored, type=ModelOrigin)
+    for version, stored in origins.items():
+        origin = msgspec.json.decode(stored, type=ModelOrigin)
         model = msgspec.json.decode(cards[version], type=ModelInfo)
-        model.live, model.origin, model.added = version == live, note.origin, note.added
-        model.retraining = note.retraining
-        models.append((note.added, model))
+        model.live, model.origin, model.added = version == live, origin.origin, origin.added
+        model.retraining = origin.retraining
+        if model.live and rollback:
+            model.rollback = msgspec.json.decode(rollback, type=Rollback)
+        models.append((origin.added, model))
     return [model for _, model in sorted(models, key=lambda pair: pair[0], reverse=True)]
 
 
 def read_last_retraining(redis: Redis) -> Retraining | None:
     stored = redis.hget(keys.LEARNING, "last")
     return msgspec.json.decode(stored, type=Retraining) if stored else None
+
+
+def read_rollback(redis: Redis) -> Rollback | None:
+    stored = redis.hget(keys.LEARNING, ROLLBACK_FIELD)
+    return msgspec.json.decode(stored, type=Rollback) if stored else None
 
 
 def read_doubts(redis: Redis) -> list[DoubtedLabel]:

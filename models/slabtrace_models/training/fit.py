@@ -129,7 +129,9 @@ def _training_sets(
     names = {method} if isinstance(method, str) else set(method)
     names.discard("auto")
     # With one kind of data every name is meant for it, and a wrong one gets that kind's list.
-    for_spectra = {name for name in names if curves and (name in METHODS or not pictures)}
+    for_spectra = {name for name in names if curves and (name in METHODS or not pictures)} - {
+        "fast"
+    }
     for_frames = names - for_spectra
     for chosen in (for_spectra, for_frames):
         if len(chosen) > 1:

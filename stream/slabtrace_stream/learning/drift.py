@@ -27,7 +27,7 @@ class DriftThresholds(NamedTuple):
     errors: float
 
 
-# An alert ends at lower bars than it begins at, so that it does not flicker.
+# An alert ends at lower thresholds than it begins at, so that it does not flicker.
 BEGINS = DriftThresholds(delta_e=1.0, agreement=0.25, errors=4.5)
 LASTS = DriftThresholds(delta_e=0.7, agreement=0.15, errors=2.5)
 
@@ -49,24 +49,26 @@ class Observation(NamedTuple):
     strangeness: float | None = None
 
 
-def drifting(looks: Sequence[Observation], alerted: Collection[str] = ()) -> dict[str, str]:
+def drifting(observations: Sequence[Observation], alerted: Collection[str] = ()) -> dict[str, str]:
     """What is wrong with each station that has drifted."""
     by_station: dict[str, list[Observation]] = defaultdict(list)
-    for look in looks:
-        by_station[look.station].append(look)
+    for each in observations:
+        by_station[each.station].append(each)
     texts: dict[str, list[str]] = defaultdict(list)
-    for station, text in (*_off_colour(by_station, alerted), *_off_codes(looks, alerted)):
+    for station, text in (*_off_colour(by_station, alerted), *_off_codes(observations, alerted)):
         texts[station].append(text)
     return {station: " ".join(lines) for station, lines in texts.items()}
 
 
 def _off_colour(
-    looks: dict[str, list[Observation]], alerted: Collection[str]
+    observations: dict[str, list[Observation]], alerted: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     gaps: dict[tuple[str, str], float] = {}
-    for one, other in combinations(sorted(looks), 2):
-        bars = LASTS if one in alerted or other in alerted else BEGINS
-        if gap := _colour_gap(list(_differences(looks[one], looks[other])), bars):
+    for one, other in combinations(sorted(observations), 2):
+        thresholds = LASTS if one in alerted or other in alerted else BEGINS
+        if gap := _colour_gap(
+            list(_differences(observations[one], observations[other])), thresholds
+        ):
             gaps[one, other] = gaps[other, one] = gap
     quarrels = Counter(station for station, _ in gaps)
 
@@ -75,7 +77,7 @@ def _off_colour(
             return quarrels[station] > quarrels[other]
         if (station in alerted) != (other in alerted):
             return station in alerted
-        return _strangeness(looks[station]) > _strangeness(looks[other]) - STRANGER_BY
+        return _strangeness(observations[station]) > _strangeness(observations[other]) - STRANGER_BY
 
     for station in sorted(quarrels):
         if others := sorted(b for a, b in gaps if a == station and is_blamed(a, b)):
@@ -84,13 +86,13 @@ def _off_colour(
             yield station, f"Its readings are ΔE {gap:.1f} off those of {names}; check its white."
 
 
-def _strangeness(looks: list[Observation]) -> float:
-    known = [look.strangeness for look in looks if look.lab and look.strangeness is not None]
+def _strangeness(observations: list[Observation]) -> float:
+    known = [each.strangeness for each in observations if each.lab and each.strangeness is not None]
     return float(np.median(known)) if known else 0.0
 
 
 def _differences(ours: list[Observation], theirs: list[Observation]) -> Iterator[Lab]:
-    """Pairs like with like, and uses no look twice, so that the differences are independent.
+    """Pairs like with like, and uses no observation twice, so that the differences are independent.
 
     First the same stone, then two stones of one block, then two blocks of one variety.
     """
@@ -104,51 +106,53 @@ def _differences(ours: list[Observation], theirs: list[Observation]) -> Iterator
 
 
 def _cells(
-    looks: list[Observation], used: set[Observation], shared: str, unit: str
+    observations: list[Observation], used: set[Observation], shared: str, unit: str
 ) -> dict[Hashable, dict[str, list[Observation]]]:
     cells: dict[Hashable, dict[str, list[Observation]]] = defaultdict(lambda: defaultdict(list))
-    for look in looks:
-        if look.lab and look not in used and (name := getattr(look, shared)):
-            cells[name, look.state][getattr(look, unit)].append(look)
+    for each in observations:
+        if each.lab and each not in used and (name := getattr(each, shared)):
+            cells[name, each.state][getattr(each, unit)].append(each)
     return cells
 
 
-def _mean_lab(looks: list[Observation]) -> Floats:
-    mean: Floats = np.array([look.lab for look in looks]).mean(axis=0)
+def _mean_lab(observations: list[Observation]) -> Floats:
+    mean: Floats = np.array([each.lab for each in observations]).mean(axis=0)
     return mean
 
 
-def _colour_gap(differences: list[Lab], bars: DriftThresholds) -> float | None:
+def _colour_gap(differences: list[Lab], thresholds: DriftThresholds) -> float | None:
     """The length of the mean difference, where it is both large and clear."""
     if len(differences) < FEWEST_PAIRS:
         return None
     rows = np.array(differences)
     mean, errors = rows.mean(axis=0), rows.std(axis=0, ddof=1) / sqrt(len(rows))
-    # Few pairs give the errors only roughly, so the bar rises as Student's t does.
-    bar = bars.errors * (1 + (bars.errors**2 + 1) / (4 * (len(rows) - 1)))
-    gap = float(np.linalg.norm(mean[np.abs(mean) >= bar * errors]))
-    return gap if gap >= bars.delta_e else None
+    # Few pairs give the errors only roughly, so the critical rises as Student's t does.
+    critical = thresholds.errors * (1 + (thresholds.errors**2 + 1) / (4 * (len(rows) - 1)))
+    gap = float(np.linalg.norm(mean[np.abs(mean) >= critical * errors]))
+    return gap if gap >= thresholds.delta_e else None
 
 
-def _off_codes(looks: Sequence[Observation], alerted: Collection[str]) -> Iterator[tuple[str, str]]:
-    coded = [look for look in looks if look.agrees is not None]
-    for station, kind in sorted({(look.station, look.kind) for look in coded}):
-        alike = [look for look in coded if look.kind == kind]
-        own = [look for look in alike if look.station == station]
-        others = [look for look in alike if look.station != station]
+def _off_codes(
+    observations: Sequence[Observation], alerted: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    coded = [each for each in observations if each.agrees is not None]
+    for station, kind in sorted({(each.station, each.kind) for each in coded}):
+        alike = [each for each in coded if each.kind == kind]
+        own = [each for each in alike if each.station == station]
+        others = [each for each in alike if each.station != station]
         # One wrong code on a block fails all its slabs, through no fault of the station.
-        failed_blocks = {look.block for look in own if not look.agrees}
+        failed_blocks = {each.block for each in own if not each.agrees}
         if min(len(own), len(others)) < FEWEST_CODES or len(failed_blocks) < FEWEST_BLOCKS:
             continue
         ours, theirs, both = map(_agreement, (own, others, alike))
         error = sqrt(both * (1 - both) * (1 / len(own) + 1 / len(others)))
-        bars = LASTS if station in alerted else BEGINS
-        if theirs - ours >= max(bars.agreement, bars.errors * error):
+        thresholds = LASTS if station in alerted else BEGINS
+        if theirs - ours >= max(thresholds.agreement, thresholds.errors * error):
             shares = (
                 f"{ours:.0%} of its last {len(own)} slabs, and at other stations on {theirs:.0%}"
             )
             yield station, f"A {kind} agrees with the code on {shares}."
 
 
-def _agreement(looks: list[Observation]) -> float:
-    return fmean(bool(look.agrees) for look in looks)
+def _agreement(observations: list[Observation]) -> float:
+    return fmean(bool(each.agrees) for each in observations)

@@ -47,9 +47,11 @@ class DriftMonitor:
             return
         ids = sorted({slab for slabs in self._latest.values() for slab in slabs})
         dossiers = map(DOSSIER.unpack, filter(None, self._redis.hmget(keys.DOSSIERS, ids)))
-        looks = [look for dossier in dossiers for look in self._looks(dossier)]
+        observations = [
+            observation for dossier in dossiers for observation in self._observations(dossier)
+        ]
         alerted = {station.decode() for station in self._redis.hkeys(keys.DRIFTS)}
-        found = drifting(looks, alerted)
+        found = drifting(observations, alerted)
         for station in sorted(alerted | found.keys()):
             if station not in alerted:
                 _log.warning("Station %s has drifted. %s", station, found[station])
@@ -69,7 +71,7 @@ class DriftMonitor:
         self._after = rows[0][0].decode() if rows else self._after
         return bool(heard)
 
-    def _looks(self, dossier: Dossier) -> Iterator[Observation]:
+    def _observations(self, dossier: Dossier) -> Iterator[Observation]:
         groups: dict[tuple[str, str, Hashable], list[Fact]] = defaultdict(list)
         for fact in measurements_of(dossier):
             message = fact.message
@@ -83,19 +85,21 @@ class DriftMonitor:
         for (station, kind, key), facts in groups.items():
             labs = [fact.lab for fact in facts if fact.lab]
             lab = tuple(np.mean(labs, axis=0).tolist()) if labs else None
-            look = Observation(station, kind, dossier.id, block_of(dossier), variety, key, lab)
-            yield self._scored(look, facts[-1])
+            observation = Observation(
+                station, kind, dossier.id, block_of(dossier), variety, key, lab
+            )
+            yield self._scored(observation, facts[-1])
 
-    def _scored(self, look: Observation, fact: Fact) -> Observation:
+    def _scored(self, observation: Observation, fact: Fact) -> Observation:
         """By one measurement, so that a station that takes many has no advantage."""
         if fact.score is None or not fact.score.evidence:
-            return look
+            return observation
         card, scores = self._cards[fact.score.model], [fact.score]
         best = (
-            fuse(card, scores, []) if look.kind == Reading.kind else fuse(card, [], scores)
+            fuse(card, scores, []) if observation.kind == Reading.kind else fuse(card, [], scores)
         ).best
         known = fact.taught and name_key(fact.taught) in map(name_key, card.varieties)
-        return look._replace(
+        return observation._replace(
             agrees=name_key(best or "") == name_key(fact.taught or "") if known else None,
             strangeness=float(evidence.join([fact.score.evidence])[0, -2]) / evidence.STEPS,
         )

@@ -1,4 +1,4 @@
-"""Which slabs sit the exam, and which belong together in training."""
+"""Splits labelled slabs into a training set and a held-out set, by block."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -36,9 +36,9 @@ def split(
     """
     held: set[LabelledStone] = set()
     _hold(stones, held, attrgetter("block"), seen.blocks)
-    examined = {stone.variety for stone in held}
-    rest = [stone for stone in stones if stone.variety not in examined]
-    unseen = [s for s in stones if s.variety in examined and s not in held]
+    tested = {stone.variety for stone in held}
+    rest = [stone for stone in stones if stone.variety not in tested]
+    unseen = [s for s in stones if s.variety in tested and s not in held]
     _hold(rest, held, attrgetter("slab"), seen.slabs | TrainedOn.of(unseen).slabs)
     return [s for s in stones if s not in held], [s for s in stones if s in held]
 
@@ -47,7 +47,7 @@ def _hold(
     stones: Sequence[LabelledStone],
     held: set[LabelledStone],
     unit: Callable[[LabelledStone], str],
-    barred: frozenset[str],
+    excluded: frozenset[str],
 ) -> None:
     members: dict[str, list[LabelledStone]] = defaultdict(list)
     units: dict[str, set[str]] = defaultdict(set)
@@ -60,7 +60,7 @@ def _hold(
     taken: set[str] = set()
     for variety in sorted(units):
         wanted = max(1, round(HELD_OUT * len(units[variety])))
-        for name in sorted(units[variety] - barred - taken, key=_lot):
+        for name in sorted(units[variety] - excluded - taken, key=_shuffle_key):
             cost = _by_labelled_class(members[name])
             if len(units[variety] & taken) < wanted and cost <= spare:
                 spare -= cost
@@ -72,7 +72,7 @@ def _by_labelled_class(stones: Iterable[LabelledStone]) -> Counter[tuple[str, st
     return Counter((kind, stone.variety) for stone in stones for kind in stone.kinds)
 
 
-def _lot(name: str) -> bytes:
+def _shuffle_key(name: str) -> bytes:
     return hashlib.sha256(name.encode()).digest()
 
 

@@ -54,17 +54,17 @@ def accuracy_difference(
     return AccuracyDifference(sum(gaps), NOISE * sqrt(sum(gap * gap for gap in gaps)))
 
 
-def holdout_metrics(answers: Sequence[Prediction]) -> HoldoutMetrics | None:
-    if not answers:
+def holdout_metrics(predictions: Sequence[Prediction]) -> HoldoutMetrics | None:
+    if not predictions:
         return None
-    pairs = Counter((each.declared, each.best) for each in answers)
+    pairs = Counter((each.declared, each.best) for each in predictions)
     varieties = sorted({name for pair in pairs for name in pair if name})
     return HoldoutMetrics(
-        slabs=len(answers),
-        blocks=len({each.block for each in answers}),
-        accuracy=sum(each.right for each in answers) / len(answers),
-        identified=sum(each.right and each.sure for each in answers) / len(answers),
-        wrong=sum(each.sure and not each.right for each in answers) / len(answers),
+        slabs=len(predictions),
+        blocks=len({each.block for each in predictions}),
+        accuracy=sum(each.right for each in predictions) / len(predictions),
+        identified=sum(each.right and each.sure for each in predictions) / len(predictions),
+        wrong=sum(each.sure and not each.right for each in predictions) / len(predictions),
         varieties=varieties,
         confusion=[[pairs[declared, best] for best in varieties] for declared in varieties],
     )

@@ -35,7 +35,7 @@ class Learner:
     def __init__(self, plant: Plant, niceness: int = NICENESS) -> None:
         self._plant, self._niceness = plant, niceness
         self._redis = connect(plant.servers().redis_url)
-        self._watch = DriftMonitor(self._redis)
+        self._drift_monitor = DriftMonitor(self._redis)
         self._automatic = plant.settings().learning.automatic
         self._trainer: subprocess.Popen[bytes] | None = None
         self._newest_label = ""
@@ -64,7 +64,7 @@ class Learner:
             _log.info("Retraining, because %s", reason)
             self._trainer = self._start_trainer()
         if now >= self._drift_at:
-            self._watch.check()
+            self._drift_monitor.check()
             self._drift_at = now + DRIFT_S
 
     @property
@@ -105,7 +105,7 @@ class Learner:
     def _note_failure(self, status: int, now: float) -> None:
         wait_s, self._retry_s = self._retry_s, min(2 * self._retry_s, LAST_RETRY_S)
         self._retry_at = now + wait_s
-        reason = f"the trainer failed with status {status} (see the log), and rests for {wait_s} s"
+        reason = f"the trainer failed with status {status} (see the log), and waits for {wait_s} s"
         outcome = Retraining(time=datetime.now(UTC), reason=reason)
         _log.error("%s", outcome.summary)
         self._redis.hset(keys.LEARNING, "last", msgspec.json.encode(outcome))

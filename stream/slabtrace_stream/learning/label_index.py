@@ -41,9 +41,9 @@ def read_classes(redis: Redis) -> list[LabelledClass]:
 
 def learnable(classes: list[LabelledClass]) -> list[LabelledClass]:
     """Those with enough slabs, of the kinds that have at least two such."""
-    stocked = [labelled_class for labelled_class in classes if labelled_class.slabs >= FEWEST_SLABS]
-    kinds = [labelled_class.kind for labelled_class in stocked]
-    return [labelled_class for labelled_class in stocked if kinds.count(labelled_class.kind) > 1]
+    large = [labelled_class for labelled_class in classes if labelled_class.slabs >= FEWEST_SLABS]
+    kinds = [labelled_class.kind for labelled_class in large]
+    return [labelled_class for labelled_class in large if kinds.count(labelled_class.kind) > 1]
 
 
 def draw(redis: Redis, labelled_class: LabelledClass, most: int) -> list[str]:
@@ -56,7 +56,7 @@ def draw(redis: Redis, labelled_class: LabelledClass, most: int) -> list[str]:
 def ranks(size: int, most: int) -> list[int]:
     """At most `most` places in a row of `size`: the newest, and the rest evenly spaced.
 
-    The spacing is a power of two, so a growing shelf gives mostly the same old slabs again.
+    The spacing is a power of two, so a growing class gives mostly the same old slabs again.
 
     >>> ranks(3, 9), ranks(100, 9)
     ([0, 1, 2], [0, 32, 64, 96, 97, 98, 99])

@@ -1,4 +1,4 @@
-"""The models that the loop has trained, each with what a later exam must know of it."""
+"""Stores each trained model with the slabs that it was trained on, for later comparisons."""
 
 import logging
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class Provenance(Struct, kw_only=True):
-    """`trial` is the model file that sat the exam, where the model itself was trained on more.
+    """`trial` is the model file that was tested, where the model itself was trained on more.
 
     `labels` gives the variety of each stone that the retraining drew, held out or not.
     """
@@ -60,13 +60,13 @@ def load_champion(redis: Redis, store: FileStore, version: str) -> Champion | No
     except SlabtraceError as error:
         _log.error("The live model %s cannot be loaded: %s", version, error)
         return None
-    provenance, trial = _load_provenance(store, _notes(redis)[version].provenance)
+    provenance, trial = _load_provenance(store, _origins(redis)[version].provenance)
     chosen = redis.hget(keys.LEARNING, "promoted") != version.encode()
     return Champion(model, trial or model, provenance, chosen)
 
 
 def _load_provenance(store: FileStore, name: str | None) -> tuple[Provenance, Model | None]:
-    """Without one, a model is examined on slabs that it may have learnt, which favours it."""
+    """Without one, a model is tested on slabs that it may have learnt, which favours it."""
     try:
         provenance = (
             msgspec.msgpack.decode(store.get(name), type=Provenance) if name else Provenance()
@@ -85,35 +85,35 @@ def keep(
     redis: Redis, store: FileStore, model: Model, provenance: Provenance, outcome: Retraining
 ) -> None:
     """Keeps a candidate, so that it can be promoted, or chosen by a person."""
-    note = ModelOrigin(added=outcome.time, origin="trained", retraining=outcome)
+    origin = ModelOrigin(added=outcome.time, origin="trained", retraining=outcome)
     if not redis.hexists(keys.MODEL_ORIGINS, model.version):
-        note.provenance = store.put(
+        origin.provenance = store.put(
             msgspec.msgpack.encode(replace(provenance, model=model.version))
         )
     # A version that is already kept is written again too, which mends a damaged file.
-    model_registry.register(redis, store, modelfile.dumps(model), note)
+    model_registry.register(redis, store, modelfile.dumps(model), origin)
 
 
 def note_promotion(redis: Redis, outcome: Retraining) -> None:
     assert outcome.candidate
-    note = replace(_notes(redis)[outcome.candidate], retraining=outcome)
+    origin = replace(_origins(redis)[outcome.candidate], retraining=outcome)
     with redis.pipeline() as pipe:
-        pipe.hset(keys.MODEL_ORIGINS, outcome.candidate, msgspec.json.encode(note))
+        pipe.hset(keys.MODEL_ORIGINS, outcome.candidate, msgspec.json.encode(origin))
         pipe.hset(keys.LEARNING, "promoted", outcome.candidate).execute()
 
 
 def prune(redis: Redis, store: FileStore) -> None:
     """Of the candidates that were never live, only the latest few stay."""
-    notes = sorted(_notes(redis).items(), key=lambda item: item[1].added)
+    origins = sorted(_origins(redis).items(), key=lambda item: item[1].added)
     once_live = {version.decode() for version in redis.hkeys(keys.ONCE_LIVE)}
-    refused = [(v, note) for v, note in notes if note.retraining and v not in once_live]
-    for version, note in refused[:-KEPT_REFUSED]:
+    refused = [(v, origin) for v, origin in origins if origin.retraining and v not in once_live]
+    for version, origin in refused[:-KEPT_REFUSED]:
         name = redis.hget(keys.MODEL_FILES, version).decode()
         if model_registry.discard(redis, version):
-            for each in filter(None, [name, note.provenance]):
+            for each in filter(None, [name, origin.provenance]):
                 store.delete(each)
 
 
-def _notes(redis: Redis) -> dict[str, ModelOrigin]:
+def _origins(redis: Redis) -> dict[str, ModelOrigin]:
     stored = redis.hgetall(keys.MODEL_ORIGINS).items()
-    return {v.decode(): msgspec.json.decode(note, type=ModelOrigin) for v, note in stored}
+    return {v.decode(): msgspec.json.decode(origin, type=ModelOrigin) for v, origin in stored}

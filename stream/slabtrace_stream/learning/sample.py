@@ -1,4 +1,4 @@
-"""The labelled slabs of one retraining. Their number has a ceiling, whatever the plant's size."""
+"""The labelled slabs of one retraining. Their number is limited, whatever the plant's size."""
 
 import logging
 from collections import defaultdict
@@ -28,7 +28,10 @@ class SampleLimits(NamedTuple):
     slabs_each: int
 
 
-CEILINGS = {Reading.kind: SampleLimits(2400, 8000, 24), Photo.kind: SampleLimits(1200, 1600, 12)}
+SAMPLE_LIMITS = {
+    Reading.kind: SampleLimits(2400, 8000, 24),
+    Photo.kind: SampleLimits(1200, 1600, 12),
+}
 # A reading may narrow the model's range to this share of the usual one, as 400-700 nm does 360-780.
 NARROWEST = 0.7
 
@@ -55,18 +58,23 @@ class LabelledStone:
 
 
 def gather(redis: Redis, store: FileStore, classes: list[LabelledClass]) -> list[LabelledStone]:
-    """Measurements that no model could be trained on are left out, so one cannot stop the loop."""
+    """Measurements that no model could be trained on are left out, so one cannot stop the loop.
+
+    A label that the live model disputes is left out too, until a person decides.
+    """
     stones: dict[str, LabelledStone] = {}
-    for kind, ceiling in CEILINGS.items():
+    for kind, limits in SAMPLE_LIMITS.items():
         own = [labelled_class for labelled_class in classes if labelled_class.kind == kind]
-        each = max(ceiling.slabs_each, ceiling.slabs // max(1, len(own)))
+        each = max(limits.slabs_each, limits.slabs // max(1, len(own)))
         drawn = {
             id_: labelled_class.variety
             for labelled_class in own
             for id_ in draw(redis, labelled_class, each)
         }
-        most = max(1, ceiling.measurements // max(1, len(drawn)))
+        most = max(1, limits.measurements // max(1, len(drawn)))
         for dossier in _dossiers(redis, list(drawn)):
+            if dossier.record and dossier.record.status == "mismatch":
+                continue
             stone = stones.setdefault(dossier.id, _stone(dossier, drawn[dossier.id]))
             facts = [f for f in measurements_of(dossier) if f.taught == stone.variety]
             for fact in sorted(_of_kind(facts, kind), key=lambda fact: fact.digest)[:most]:

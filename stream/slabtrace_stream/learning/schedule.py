@@ -1,4 +1,4 @@
-"""When enough is new for a retraining. Light to import."""
+"""Decides when a retraining is due. Light to import."""
 
 import time
 
@@ -20,7 +20,7 @@ DAY_S = 86_400
 
 
 class Attempt(Struct):
-    """The shelves as the last retraining found them."""
+    """The labelled classes as the last retraining found them."""
 
     classes: list[LabelledClass] = msgspec.field(default_factory=list, name="shelves")
     ended: float = 0

@@ -4,11 +4,12 @@ import logging
 import time
 from datetime import UTC, datetime
 from functools import partial
+from itertools import takewhile
 
 import msgspec
 
 from slabtrace.errors import NotFound, SlabtraceError, Unavailable
-from slabtrace.learning import ModelOrigin
+from slabtrace.learning import ROLLBACK_FIELD, ModelOrigin, Rollback, read_models, read_rollback
 from slabtrace.records import ModelChanged
 from slabtrace.storage import keys
 from slabtrace.storage.connection import Redis
@@ -23,13 +24,13 @@ _RETRY_S = 30
 _log = logging.getLogger(__name__)
 
 
-def register(redis: Redis, store: FileStore, data: bytes, note: ModelOrigin | None = None) -> str:
+def register(redis: Redis, store: FileStore, data: bytes, origin: ModelOrigin | None = None) -> str:
     """Checks a model file and keeps it, without making it live. Gives its version."""
     model = modelfile.loads(data)
     with redis.pipeline() as pipe:
         pipe.hset(keys.MODEL_FILES, model.version, store.put(data))
         pipe.hset(keys.MODEL_CARDS, model.version, msgspec.json.encode(model.card))
-        stored = msgspec.json.encode(note or ModelOrigin(added=datetime.now(UTC)))
+        stored = msgspec.json.encode(origin or ModelOrigin(added=datetime.now(UTC)))
         pipe.hsetnx(keys.MODEL_ORIGINS, model.version, stored)
         pipe.execute()
     return model.version
@@ -52,10 +53,31 @@ def activate(redis: Redis, store: FileStore, data: bytes) -> str:
     return version
 
 
-def use(redis: Redis, store: FileStore, version: str) -> None:
-    """Makes a kept model live. One whose file is damaged is refused, and the running one stays."""
+def use(redis: Redis, store: FileStore, version: str, by: str | None = None) -> Rollback | None:
+    """Makes a kept model live. One whose file is damaged is refused, and the running one stays.
+
+    Choosing a model older than one that has been live is a rollback, which holds until released.
+    """
     load(redis, store, version)
-    transact(redis, partial(_swap, version))
+    rollback = Rollback(model=version, by=by, time=datetime.now(UTC))
+
+    def swap_and_hold(transaction: Transaction) -> None:
+        live = (transaction.read(keys.PLANT, ["model"])[0] or b"").decode()
+        _swap(version, transaction)
+        newer = takewhile(lambda model: model.version != version, read_models(redis))
+        if live != version and any(redis.hexists(keys.ONCE_LIVE, each.version) for each in newer):
+            transaction.write("HSET", keys.LEARNING, ROLLBACK_FIELD, msgspec.json.encode(rollback))
+
+    transact(redis, swap_and_hold)
+    return read_rollback(redis)
+
+
+def release(redis: Redis) -> bool:
+    """Lets retraining replace the live model again. False if no rollback held it."""
+    released = bool(redis.hdel(keys.LEARNING, ROLLBACK_FIELD))
+    if released:
+        redis.hdel(keys.LEARNING, "attempt")
+    return released
 
 
 def promote(redis: Redis, version: str, running: str | None) -> bool:
@@ -87,6 +109,7 @@ def _swap(version: str, transaction: Transaction) -> None:
     if transaction.read(keys.PLANT, ["model"])[0] != version.encode():
         transaction.write("HSET", keys.ONCE_LIVE, version, 1)
         transaction.write("HSET", keys.PLANT, "model", version)
+        transaction.write("HDEL", keys.LEARNING, ROLLBACK_FIELD)
         mark_stale(transaction, keys.IN_STOCK)
         append_event(transaction, ModelChanged(model=version))
 

@@ -21,18 +21,18 @@ def work(line, name, gains):
 
 @pytest.mark.parametrize("steady", [["a"], ["a", "b"]])
 def test_station_whose_white_slips_is_named_once_until_it_is_mended(line, steady):
-    watch, gains = DriftMonitor(line.redis), dict.fromkeys([*steady, "z"], 1)
+    monitor, gains = DriftMonitor(line.redis), dict.fromkeys([*steady, "z"], 1)
     work(line, "calm", gains)
-    watch.check()
+    monitor.check()
     assert line.client.drifts() == []
     for name in ("slipped", "still"):
         work(line, name, gains | {"z": 1.1})
-        watch.check()
+        monitor.check()
         DriftMonitor(line.redis).check()
         (drift,) = line.client.drifts()
         assert (drift.station, "ΔE" in drift.text) == ("z", True)
     work(line, "mended", gains)
-    watch.check()
+    monitor.check()
     assert line.client.drifts() == []
     assert [event.station for event in line.events(Drift)] == ["z"]
 
@@ -52,7 +52,7 @@ def test_station_that_disagrees_with_the_codes_is_named(line):
 def test_stations_that_see_other_stone_raise_no_alert():
     rng = np.random.default_rng(0)
 
-    def looks(station, varieties, finish, darker=0):
+    def observations(station, varieties, finish, darker=0):
         for n in range(WINDOW_SLABS):
             variety = rng.choice(varieties)
             lab = tuple(rng.normal((10 * variety - darker, 0, 0), (3, 1, 1)))
@@ -60,5 +60,5 @@ def test_stations_that_see_other_stone_raise_no_alert():
             yield Observation(station, "spectrum", *names, finish, lab, rng.random() < 0.85)
 
     for _ in range(100):
-        seen = [*looks("a", [3, 4, 5], None), *looks("b", [4, 5, 6], None)]
-        assert drifting([*seen, *looks("c", [4, 5], "wet", darker=9)]) == {}
+        seen = [*observations("a", [3, 4, 5], None), *observations("b", [4, 5, 6], None)]
+        assert drifting([*seen, *observations("c", [4, 5], "wet", darker=9)]) == {}

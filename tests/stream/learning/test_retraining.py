@@ -81,21 +81,23 @@ def test_shuffled_labels_make_no_first_model(empty_line, count):
     assert live(empty_line) is None
 
 
-def test_new_slabs_with_shuffled_labels_are_not_promoted(taught):
-    running = live(taught)
-    taught.send(*shuffled_lot("noise", 25))
-    outcome = retrained(taught)
-    assert (outcome.promoted, outcome.running, live(taught)) == (False, running, running)
-    assert [model.live for model in taught.client.models()] == [False, True]
+def test_disputed_labels_teach_nothing_until_a_person_decides(taught):
+    taught.send(*(each for n in range(30) for each in coded(f"odd-{n}", "Green", "Red")))
+    retrained(taught)
+    assert {taught[f"odd-{n}"].status for n in range(30)} == {"mismatch"}
+    assert {model.spectra.examples for model in taught.client.models()} == {120}
+    taught.send(message("decide", 9, slab="odd-0", variety="Green", by="QA"))
+    retrained(taught)
+    assert taught.client.models()[0].spectra.examples == 122
 
 
-def test_shuffling_the_old_labels_is_not_promoted(taught):
-    running, slabs = live(taught), list(taught.client.records())
+def test_shuffling_the_old_labels_changes_no_verdict(taught):
+    slabs = list(taught.client.records())
     varieties = random.Random(1).sample([slab.variety for slab in slabs], len(slabs))
     pairs = zip(slabs, varieties, strict=True)
     taught.send(*(message("label", 9, slab=slab.id, variety=name) for slab, name in pairs))
-    assert "chance" in retrained(taught).reason
-    assert live(taught) == running
+    retrained(taught)
+    assert [taught[slab.id].measured for slab in slabs] == [slab.variety for slab in slabs]
 
 
 def test_new_variety_is_learnt_from_five_slabs_of_one_block(taught):
@@ -108,7 +110,7 @@ def test_new_variety_is_learnt_from_five_slabs_of_one_block(taught):
     assert (taught["piece"].status, taught["piece"].variety) == ("identified", "Stranger")
 
 
-def test_exam_has_no_slab_that_either_model_was_trained_on(taught):
+def test_the_held_out_set_has_no_slab_that_either_model_was_trained_on(taught):
     def champion_provenance():
         return provenance.load_champion(taught.redis, taught.store, live(taught)).provenance
 
@@ -116,9 +118,9 @@ def test_exam_has_no_slab_that_either_model_was_trained_on(taught):
     taught.send(*lot("second", 10), *lot("new", 5, ["Stranger"]))
     outcome = retrained(taught)
     second = champion_provenance()
-    exam = second.seen.slabs - second.trial_seen.slabs
-    assert len(exam) == outcome.marks.slabs == outcome.running_marks.slabs == 19
-    assert not exam & first.trial_seen.slabs
+    held_out = second.seen.slabs - second.trial_seen.slabs
+    assert len(held_out) == outcome.marks.slabs == outcome.running_marks.slabs == 19
+    assert not held_out & first.trial_seen.slabs
 
 
 def test_wrong_codes_are_listed_until_someone_settles_them(empty_line):
@@ -159,7 +161,7 @@ def test_given_model_gives_way_to_one_that_knows_more_in_any_spelling(empty_line
 
 def test_variety_whose_labels_were_all_corrected_may_go(taught):
     greens = [f"first-Green-{n}" for n in range(20)]
-    taught.send(*(message("label", 9, slab=slab, variety="Verde") for slab in greens))
+    taught.send(*(message("decide", 9, slab=slab, variety="Verde", by="QA") for slab in greens))
     assert retrained(taught).promoted
     assert taught.client.models()[0].varieties == ["Grey", "Red", "Verde"]
 
@@ -170,6 +172,33 @@ def test_rollback_during_a_training_stands(taught):
     outcome = retrained(taught, lambda *_: model_registry.use(taught.redis, taught.store, chosen))
     assert "changed while" in outcome.reason
     assert live(taught) == chosen
+
+
+def test_a_rollback_holds_until_it_is_released(taught):
+    first = live(taught)
+    taught.send(*lot("new", 5, ["Stranger"]))
+    assert retrained(taught).promoted
+    assert model_registry.use(taught.redis, taught.store, first, "Ana").by == "Ana"
+    taught.send(*lot("more", 5, ["Stranger"]))
+    assert "was refused: Ana rolled back" in retrained(taught).summary
+    assert [(m.version, m.rollback.by) for m in taught.client.models() if m.rollback] == [
+        (first, "Ana")
+    ]
+    assert not due_now(taught.redis)
+    assert model_registry.release(taught.redis)
+    assert due_now(taught.redis)
+    assert retrained(taught).promoted
+    assert not model_registry.release(taught.redis)
+
+
+def test_only_going_back_is_a_rollback(line):
+    first, second, third = (
+        live(line),
+        *(model_registry.register(line.redis, line.store, model_file(seed)) for seed in (1, 2)),
+    )
+    choices = [third, first, first, second, third]
+    held = [model_registry.use(line.redis, line.store, version) for version in choices]
+    assert [each and each.model for each in held] == [None, first, first, second, None]
 
 
 def test_damaged_model_is_refused_and_the_running_one_stays(line, tmp_path):
@@ -203,7 +232,7 @@ def test_one_reading_on_a_short_grid_does_not_narrow_the_model(empty_line):
 
 
 def test_sample_has_a_ceiling_and_keeps_the_rare_variety(empty_line, monkeypatch):
-    monkeypatch.setitem(sample.CEILINGS, "spectrum", sample.SampleLimits(18, 20, 3))
+    monkeypatch.setitem(sample.SAMPLE_LIMITS, "spectrum", sample.SampleLimits(18, 20, 3))
     empty_line.send(*lot("many", 40, ["Red", "Grey"]), *lot("rare", 3, ["Green"]))
     classes = learnable(read_classes(empty_line.redis))
     stones = sample.gather(empty_line.redis, empty_line.store, classes)

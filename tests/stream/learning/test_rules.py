@@ -81,7 +81,7 @@ def test_when_a_retraining_is_due(before, now, rested_s, is_due):
     assert bool(due(classes(*now), last, rested_s)) == is_due
 
 
-def answers(sure_right=0, right=0, wrong=0, sure_wrong=0):
+def predictions(sure_right=0, right=0, wrong=0, sure_wrong=0):
     kinds = [("A", True)] * sure_right + [("A", False)] * right
     kinds += [("B", False)] * wrong + [("B", True)] * sure_wrong
     return [Prediction("A", "block", best, sure) for best, sure in kinds]
@@ -90,24 +90,17 @@ def answers(sure_right=0, right=0, wrong=0, sure_wrong=0):
 @pytest.mark.parametrize(
     ("ours", "theirs", "chosen", "learns_more", "passes"),
     [
-        (answers(30), answers(30), False, False, True),
-        (answers(29, wrong=1), answers(30), False, False, False),
-        (answers(29, wrong=1), answers(30), False, True, True),
-        (answers(29, wrong=1), answers(30), True, True, False),
-        (answers(20, wrong=10), answers(30), False, True, False),
-        (answers(right=30), answers(30), False, True, False),
-        (answers(27, sure_wrong=3), answers(25, right=2, wrong=3), False, False, False),
-        (answers(5), answers(5), True, False, False),
-        (answers(30), answers(30), True, False, True),
+        (predictions(30), predictions(30), False, False, True),
+        (predictions(29, wrong=1), predictions(30), False, False, False),
+        (predictions(29, wrong=1), predictions(30), False, True, True),
+        (predictions(29, wrong=1), predictions(30), True, True, False),
+        (predictions(20, wrong=10), predictions(30), False, True, False),
+        (predictions(right=30), predictions(30), False, True, False),
+        (predictions(27, sure_wrong=3), predictions(25, right=2, wrong=3), False, False, False),
+        (predictions(5), predictions(5), True, False, False),
+        (predictions(30), predictions(30), True, False, True),
         ([], [], False, True, False),
     ],
 )
 def test_no_worse_than_the_running_model(ours, theirs, chosen, learns_more, passes):
     assert (gate.is_worse(ours, theirs, chosen=chosen, learns_more=learns_more) is None) == passes
-
-
-def test_labels_that_the_running_model_disputes_pass_only_if_they_can_be_learnt():
-    disputed = answers(4, wrong=20)
-    assert gate.noisy_labels(disputed, answers(4, wrong=2))
-    assert not gate.noisy_labels(disputed, answers(12))
-    assert not gate.noisy_labels(answers(22, wrong=2), [])

@@ -1,7 +1,8 @@
 """The learning loop: its job, and the commands that work it by hand."""
 
+import getpass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -28,8 +29,13 @@ def learn() -> None:
 
 
 @app.command()
-def retrain() -> None:
-    """Train on the plant's labels now. The new model goes live if it passes the exam."""
+def retrain(
+    method: Annotated[
+        Literal["auto", "fast"] | None,
+        typer.Option(show_default="the live model's", help="The method for photos."),
+    ] = None,
+) -> None:
+    """Train on the plant's labels now. The new model goes live if it is no worse."""
     from slabtrace.storage.connection import unavailable_on_error
     from slabtrace_app.cli.data_options import progress_bar
     from slabtrace_stream.learning import trainer
@@ -41,11 +47,15 @@ def retrain() -> None:
 
     with unavailable_on_error(), progress_bar() as progress:
         outcome = retraining.retrain(
-            redis, _store(), progress, lambda: context.note("Waiting for another trainer to finish")
+            redis,
+            _store(),
+            progress,
+            lambda: context.note("Waiting for another trainer to finish"),
+            method,
         )
     lines = [outcome.summary]
-    for name, marks in (("Candidate", outcome.marks), ("Running", outcome.running_marks)):
-        lines += [f"{name:<10} {_marks(marks)}"] if marks else []
+    for name, metrics in (("Candidate", outcome.marks), ("Running", outcome.running_marks)):
+        lines += [f"{name:<10} {_metrics(metrics)}"] if metrics else []
     if outcome.doubted:
         lines.append(f"Labels in doubt: {outcome.doubted}. `slabtrace labels doubted` lists them.")
     context.emit(outcome, "\n".join(lines))
@@ -64,8 +74,11 @@ def list_models() -> None:
 
 
 @model_app.command()
-def use(version: Annotated[str, typer.Argument(help="As `model list` shows it.")]) -> None:
-    """Make another model live, and judge all unshipped stock again."""
+def use(
+    version: Annotated[str, typer.Argument(help="As `model list` shows it.")],
+    by: Annotated[str | None, typer.Option(show_default="your login", help="Your name.")] = None,
+) -> None:
+    """Make another model live, and judge all unshipped stock again. A rollback holds."""
     from slabtrace.errors import BadInput
     from slabtrace.storage.connection import unavailable_on_error
     from slabtrace_stream.pipeline import model_registry
@@ -74,8 +87,21 @@ def use(version: Annotated[str, typer.Argument(help="As `model list` shows it.")
     if version not in {model.version for model in client.models()}:
         raise BadInput(f"the plant has no model {version!r:.60}; see `slabtrace model list`")
     with unavailable_on_error():
-        model_registry.use(client.redis, _store(), version)
-    context.emit({"model": version}, f"Model {version} is live")
+        rollback = model_registry.use(client.redis, _store(), version, by or getpass.getuser())
+    held = ", and stays so until `slabtrace model release`" if rollback else ""
+    context.emit({"model": version}, f"Model {version} is live{held}")
+
+
+@model_app.command()
+def release() -> None:
+    """End a rollback, so that retraining may replace the live model again."""
+    from slabtrace.storage.connection import unavailable_on_error
+    from slabtrace_stream.pipeline import model_registry
+
+    with unavailable_on_error():
+        released = model_registry.release(context.client().redis)
+    text = "Retraining may replace the live model again" if released else "No rollback is in force"
+    context.emit({"released": released}, text)
 
 
 @labels_app.command()
@@ -105,10 +131,10 @@ def _store() -> "FileStore":
     return FileStore(context.plant().store_url())
 
 
-def _marks(marks: "HoldoutMetrics") -> str:
+def _metrics(metrics: "HoldoutMetrics") -> str:
     return (
-        f"right on {marks.accuracy:.1%} of {marks.slabs} held-out slabs; "
-        f"sure and right {marks.identified:.1%}, sure and wrong {marks.wrong:.1%}"
+        f"right on {metrics.accuracy:.1%} of {metrics.slabs} held-out slabs; "
+        f"sure and right {metrics.identified:.1%}, sure and wrong {metrics.wrong:.1%}"
     )
 
 
@@ -122,7 +148,9 @@ def _model(model: "ModelInfo") -> str:
             score = "" if accuracy is None else f"; one alone is right on {accuracy:.1%} held out"
             lines.append(f"{kind.examples} {name} of {kind.specimens} specimens{score}")
     if (retraining := model.retraining) and retraining.marks:
-        lines.append(f"exam: {_marks(retraining.marks)}")
+        lines.append(f"tested: {_metrics(retraining.marks)}")
     if retraining and not retraining.promoted:
-        lines.append(f"not promoted: {retraining.reason}")
+        lines.append(f"refused: {retraining.reason}")
+    if model.rollback:
+        lines.append(f"{model.rollback.summary}; `slabtrace model release` lets retraining go on")
     return "\n    ".join(lines)

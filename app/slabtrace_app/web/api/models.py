@@ -18,6 +18,10 @@ class Choice(Struct, forbid_unknown_fields=True):
     version: str
 
 
+class Released(Struct):
+    released: bool
+
+
 class Requested(Struct):
     requested: bool = True
 
@@ -30,12 +34,25 @@ def models(app_state: State) -> Response:
 
 @router.post("/models/live", **gives(Choice, takes=Choice))
 def use_model(app_state: State, who: Operator, choice: Annotated[Choice, body(Choice)]) -> Response:
-    """Makes a kept model live, and has all stock judged again. Operators only."""
+    """Makes a kept model live, and has all stock judged again. Operators only.
+
+    Going back to an earlier model holds until it is released.
+    """
     from slabtrace_stream.pipeline import model_registry
 
-    model_registry.use(app_state.client.redis, app_state.store, choice.version)
+    model_registry.use(app_state.client.redis, app_state.store, choice.version, who.name)
     _log.info("%s made model %s live", who.name, choice.version)
     return answer(choice)
+
+
+@router.post("/models/release", **gives(Released))
+def release(app_state: State, who: Operator) -> Response:
+    """Ends a rollback, so that retraining may replace the live model again. Operators only."""
+    from slabtrace_stream.pipeline import model_registry
+
+    if released := model_registry.release(app_state.client.redis):
+        _log.info("%s released the rollback", who.name)
+    return answer(Released(released))
 
 
 @router.post("/models/retraining", **gives(Requested))

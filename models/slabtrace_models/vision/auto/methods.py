@@ -9,4 +9,4 @@ AUTO = ImageMethod(features, Discriminant, extractor="auto-1", max_side=4096)
 
 
 def find(name: str) -> ImageMethod | None:
-    return AUTO if name == "auto" else None
+    return AUTO if name in ("auto", "fast") else None
