@@ -1,4 +1,4 @@
-"""A station's side of the line: what it is given reaches the server, whatever fails meanwhile."""
+"""Delivers a station's messages to the server at least once, through a durable outbox."""
 
 import logging
 from collections import deque
@@ -13,15 +13,17 @@ from slabtrace.config.settings import Broker
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace.messages import Frame, Message, Refusal
 from slabtrace.mqtt import codec, topics
-from slabtrace.records import Record
+from slabtrace.records import Container, Record
+from slabtrace_edge.delivery.clock import ClockCorrection
 from slabtrace_edge.delivery.outbox import DEFAULT_RESERVE_BYTES, Outbox, OutboxEntry
 from slabtrace_edge.delivery.publisher import OutboxPublisher
 from slabtrace_edge.health import StationWarnings
 
 log = logging.getLogger(__name__)
 
-Parcel = Message | tuple[Frame, bytes]
+Outgoing = Message | tuple[Frame, bytes]
 """A message, or a frame with its image."""
+Parcel = Outgoing
 
 _REFUSALS_KEPT = 10_000
 
@@ -29,9 +31,11 @@ _REFUSALS_KEPT = 10_000
 class Agent:
     """Sends messages as the station `name`. Any thread may use it.
 
-    `on_record` gets each record that this station's messages changed, and `on_refusal` each
-    rejection, both on the agent's own thread. With `announce` off it publishes no status, for a
-    one-off sender beside the real station.
+    `on_record` and `on_container` get each record that this station's messages changed, and
+    `on_refusal` each rejection, all on the agent's own thread. With `announce` off it publishes
+    no status, for a one-off sender beside the real station.
+
+    Times count as read from this machine's clock, and are corrected where that is wrong.
     """
 
     def __init__(
@@ -42,6 +46,7 @@ class Agent:
         stage: str | None = None,
         on_record: Callable[[Record], None] | None = None,
         *,
+        on_container: Callable[[Container], None] | None = None,
         on_refusal: Callable[[Refusal], None] | None = None,
         announce: bool = True,
         reserve_bytes: int = DEFAULT_RESERVE_BYTES,
@@ -50,16 +55,19 @@ class Agent:
         self.outbox = Outbox(outbox_path, reserve_bytes)
         self.health = StationWarnings()
         self._stage = stage
+        self._clock = ClockCorrection(self.outbox)
         self._on_refusal = on_refusal or _log_refusal
         self._refusals: deque[Refusal] = deque(maxlen=_REFUSALS_KEPT)
         self._publisher = OutboxPublisher(
             name,
             broker,
             self.outbox,
+            self._clock,
             self.health,
             stage=stage,
             announce=announce,
             on_record=on_record,
+            on_container=on_container,
             on_refusal=self._refused,
         )
 
@@ -82,9 +90,9 @@ class Agent:
         """On return the message is on disk. It never waits for the network."""
         self._put([self._entry(message, image)], None)
 
-    def send_many(self, kafka_records: Iterable[Parcel], *, source: str | None = None) -> bool:
+    def send_many(self, messages: Iterable[Outgoing], *, source: str | None = None) -> bool:
         """Keeps all or none, in one commit. False where this `source` was sent before."""
-        pairs = (each if isinstance(each, tuple) else (each, None) for each in kafka_records)
+        pairs = (each if isinstance(each, tuple) else (each, None) for each in messages)
         return self._put([self._entry(*pair) for pair in pairs], source)
 
     def drain(self, timeout: float = 30) -> list[Refusal]:
@@ -100,8 +108,9 @@ class Agent:
         return [self._refusals.popleft() for _ in range(len(self._refusals))]
 
     def _put(self, entries: list[OutboxEntry], source: str | None) -> bool:
+        self._clock.before_put()
         taken = self.outbox.put(entries, source)
-        self._publisher.ring()
+        self._publisher.wake()
         return taken
 
     def _entry(self, message: Message, image: bytes | None) -> OutboxEntry:

@@ -13,8 +13,8 @@ from slabtrace.mqtt import topics
 from slabtrace_app.servers.setup.certificates import AUTHORITY_FILE
 from slabtrace_app.servers.setup.stations import add_station
 from tests.deploy.compose import ROOT, PlainCompose, services
-from tests.support.kafka import missing_tools
 from tests.support.line import message
+from tests.support.maven import missing_tools
 from tests.support.mqtt import Peer
 from tests.support.plant import slabtrace
 from tests.support.waiting import wait_for

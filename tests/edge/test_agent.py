@@ -3,7 +3,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from hashlib import sha256
 
 import pytest
@@ -11,10 +11,11 @@ import pytest
 from slabtrace.config.settings import Broker
 from slabtrace.errors import BadInput, BadMessage, Unavailable
 from slabtrace.limits import MEGABYTE
-from slabtrace.messages import Frame, Status, stamp
+from slabtrace.messages import Frame, Move, Status, stamp
 from slabtrace.mqtt import codec, topics
 from slabtrace.records import Record
 from slabtrace_edge.agent import Agent
+from slabtrace_edge.delivery.outbox import Outbox, OutboxEntry
 from tests.edge.line import Receiver, reading
 from tests.support.mqtt import Peer
 from tests.support.waiting import wait_for
@@ -96,7 +97,9 @@ def test_subscriptions_come_back_after_a_broker_restart_with_no_state(mosquitto,
         assert retained(mosquitto).online
 
 
-def test_error_in_a_callback_is_reported_and_leaves_no_deaf_agent(mosquitto, receiver, tmp_path):
+def test_error_in_a_callback_is_reported_and_leaves_the_agent_working(
+    mosquitto, receiver, tmp_path
+):
     with Agent("saw", mosquitto.login, tmp_path / "outbox", on_record=lambda _: 1 / 0) as agent:
         wait_for(lambda: receiver.statuses)
         receiver.client.publish(topics.verdicts_topic("saw"), b'[{"id": "B-1"}]')
@@ -107,8 +110,8 @@ def test_error_in_a_callback_is_reported_and_leaves_no_deaf_agent(mosquitto, rec
 
 def test_two_stations_with_one_name_are_warned_and_both_work(mosquitto, receiver, agent, tmp_path):
     wait_for(lambda: receiver.statuses)
-    with Agent("saw", mosquitto.login, tmp_path / "twin") as twin:
-        for each in (agent, twin):
+    with Agent("saw", mosquitto.login, tmp_path / "duplicate") as duplicate:
+        for each in (agent, duplicate):
             wait_for(lambda each=each: warned(each, "two stations"))
             each.send(reading())
             each.drain(60)
@@ -193,7 +196,7 @@ def test_frame_over_the_brokers_limit_is_kept_and_blocks_nothing(mosquitto, tmp_
 def test_refused_login_is_named(mosquitto, tmp_path):
     mosquitto.restart("allow_anonymous false")
     with Agent("saw", mosquitto.login, tmp_path / "outbox") as agent:
-        wait_for(lambda: warned(agent, "refuses this station's login"))
+        wait_for(lambda: warned(agent, "refuses this login"))
 
 
 def test_what_could_never_be_delivered_is_refused_at_once(agent):
@@ -202,3 +205,35 @@ def test_what_could_never_be_delivered_is_refused_at_once(agent):
     with pytest.raises(BadInput, match="limit"):
         agent.send_many([reading(), (frame(), bytes(65 * MEGABYTE))])
     assert agent.outbox.count == 0
+
+
+def test_text_on_which_the_broker_hangs_up_is_delivered(receiver, agent):
+    photo = Frame(**stamp() | {"id": "1\n\uffff"}, slab="B-1", finish="\ufeffhoned\ufdd0")
+    agent.send(photo, b"image")
+    assert agent.drain(60) == []
+    assert receiver.messages[photo.id].finish == photo.finish
+
+
+FULL_DISK = """
+import resource, sys
+from pathlib import Path
+from slabtrace_edge.agent import Agent, Broker
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+with Agent("saw", {login}, Path(sys.argv[1])) as agent:
+    agent.drain(60)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+"""
+
+
+def test_the_outbox_opens_and_drains_when_nothing_can_be_written(mosquitto, receiver, tmp_path):
+    path = tmp_path / "outbox"
+    with closing(Outbox(path)) as outbox:
+        moves = (Move(**stamp(), slab="B-1", location="yard") for _ in range(1200))
+        outbox.put([OutboxEntry(move.id, move.kind, codec.encode(move)) for move in moves])
+    program = FULL_DISK.format(login=mosquitto.login)
+    done = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert len(receiver.messages) == 1200
+    with closing(Outbox(path)) as outbox:
+        assert outbox.count == 0

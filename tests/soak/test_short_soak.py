@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.kafka import missing_tools
+from tests.support.maven import missing_tools
 
 needs_kafka = pytest.mark.skipif(bool(missing_tools()), reason=str(missing_tools()))
 

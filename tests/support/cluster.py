@@ -25,15 +25,16 @@ _PART = "chosen jobs"
 class Rig:
     """Mosquitto and Redis, and the jobs given to `start`, which come back when they are killed."""
 
-    def __init__(self, folder, kafka_url=None, model=None, store_url=None):
-        self._folder, self._kafka_url, self._model = folder, kafka_url, model
+    def __init__(self, folder, kafka_url=None, model=None, store_url=None, mqtt_url=None):
+        self._folder, self._model = folder, model
+        self._urls = {"kafka_url": kafka_url, "mqtt_url": mqtt_url}
         if store_url:
             folder.mkdir()
             (folder / "plant.toml").write_text(f'store_url = "{store_url}"')
 
     def __enter__(self):
         with ExitStack() as stack:
-            self.plant = stack.enter_context(bare_servers(self._folder, kafka_url=self._kafka_url))
+            self.plant = stack.enter_context(bare_servers(self._folder, **self._urls))
             self.client = stack.enter_context(Client(self.plant.servers().redis_url))
             self._supervisor = stack.enter_context(Supervisor(pid_file(self.plant, _PART)))
             if self._model:
@@ -61,7 +62,7 @@ class Rig:
         return add_station(self.plant, name, None).broker
 
     def heartbeats(self, role):
-        """Those of live processes: a killed one's pulse outlasts it by some seconds."""
+        """Those of live processes: a killed one's heartbeat outlasts it by some seconds."""
         live = {str(entry.pid) for entry in children(self.plant, _PART).values()}
         try:
             found = self.client.health().processes

@@ -1,20 +1,14 @@
 """Real Apache Kafka for tests and benchmarks: one KRaft node on loopback."""
 
-import hashlib
-import shutil
 import subprocess
 from pathlib import Path
 
-import platformdirs
-from filelock import FileLock
-
 from slabtrace_app.servers.setup import kafka_node
 from slabtrace_app.servers.setup.network import LOOPBACK, free_port, is_free, is_listening
+from tests.support.maven import java_command, run
 from tests.support.waiting import wait_for
 
-_POM = Path(__file__).with_name("kafka.pom.xml")
 _CLUSTER_ID = "c2xhYnRyYWNlLXRlc3RzIQ"
-_QUICK_JVM = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
 # After kill -9 it waits for its own earlier registration to lapse, by default for 9 s.
 _LIGHT_AND_QUICK = """
 broker.session.timeout.ms=3000
@@ -26,38 +20,13 @@ num.io.threads=4
 """
 
 
-def missing_tools():
-    """Why Kafka cannot run here, or None."""
-    missing = [tool for tool in ("java", "mvn") if not shutil.which(tool)]
-    return f"Kafka needs {' and '.join(missing)} on PATH" if missing else None
-
-
-def jars():
-    """The folder of Kafka's jars, which Maven fetches once into the user's cache."""
-    version = hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]
-    folder = platformdirs.user_cache_path("slabtrace") / f"kafka-{version}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not (folder / ".complete").exists():
-            goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
-            _run(["mvn", "--batch-mode", "--quiet", "--file", _POM, *goal])
-            (folder / ".complete").touch()
-    return folder
-
-
 def java(main, *arguments):
-    logging = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"
-    return ["java", *_QUICK_JVM, logging, "-cp", f"{jars()}/*", main, *map(str, arguments)]
+    return java_command("kafka", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", main, *arguments)
 
 
 def format_storage(settings_file):
     arguments = ["--cluster-id", _CLUSTER_ID, "--config", settings_file, "--ignore-formatted"]
-    _run(java("kafka.tools.StorageTool", "format", *arguments))
-
-
-def _run(command):
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    run(java("kafka.tools.StorageTool", "format", *arguments))
 
 
 def three_free_ports():

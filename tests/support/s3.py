@@ -34,9 +34,21 @@ class S3Server:
     def __enter__(self):
         key = self.environment["AWS_ACCESS_KEY_ID"]
         secret = self.environment["AWS_SECRET_ACCESS_KEY"]
-        login = {"accessKey": key, "secretKey": secret}
-        user = {"name": key, "credentials": [login], "actions": ["Admin", "Read", "Write", "List"]}
-        (self._folder / "s3.json").write_text(json.dumps({"identities": [user]}))
+        rights = {
+            key: ["Admin", "Read", "Write", "List"],
+            "no-read": ["Write", "List"],
+            "no-write": ["Read", "List"],
+            "no-list": ["Read", "Write"],
+        }
+        users = [
+            {
+                "name": name,
+                "credentials": [{"accessKey": name, "secretKey": secret}],
+                "actions": may,
+            }
+            for name, may in rights.items()
+        ]
+        (self._folder / "s3.json").write_text(json.dumps({"identities": users}))
         command = [
             *(tool("weed"), "server", "-dir=.", f"-ip={LOOPBACK}", "-master.telemetry=false"),
             *("-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-master.raftHashicorp"),

@@ -25,6 +25,11 @@ def verdicts_topic(station: str) -> str:
     return f"{ROOT}/verdicts/{station}"
 
 
+def containers_topic(station: str) -> str:
+    """The same for the records of crates and bundles."""
+    return f"{ROOT}/containers/{station}"
+
+
 def split_topic(topic: str) -> tuple[str, str]:
     """The station and kind that a station's topic names."""
     _, station, kind = topic.rsplit("/", 2)

@@ -61,7 +61,8 @@ class FileStore:
             with self._needing("s3:GetObject"):
                 data: bytes = self._fs.cat_file(self._path(name))
         except FileNotFoundError:
-            self._require_bucket()
+            with suppress(AccessDenied):  # without the right to ask, the 404 must do
+                self._require_bucket()
             raise NotFound(f"the file store has no file {name}") from None
         except AccessDenied:
             self._require_read_access()

@@ -1,4 +1,4 @@
-"""Messages that are set aside, with their reasons and their payloads."""
+"""The dead letter queue: messages that are set aside, with their reasons and their payloads."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -23,8 +23,23 @@ def keep(redis: Redis, entries: Sequence[Rejected]) -> None:
     with redis.pipeline() as pipe:
         for entry in entries:
             pipe.hsetnx(keys.REJECTED, _name(entry), msgspec.json.encode(entry))
-            pipe.zadd(keys.REJECTED_ORDER, {_name(entry): entry.arrived.timestamp()}, nx=True)
+            for index in (keys.REJECTED_ORDER, keys.rejected_from(entry.station)):
+                pipe.zadd(index, {_name(entry): entry.arrived.timestamp()}, nx=True)
         pipe.execute()
+
+
+def index_by_station(redis: Redis) -> None:
+    """Indexes the entries of a release that had no index for each station. It may be repeated."""
+    for oldest in redis.zrange(keys.REJECTED_ORDER, 0, 0):
+        if redis.zscore(keys.rejected_from(_station_of(oldest)), oldest) is None:
+            with redis.pipeline() as pipe:
+                for name, arrived in redis.zscan_iter(keys.REJECTED_ORDER, count=1000):
+                    pipe.zadd(keys.rejected_from(_station_of(name)), {name: arrived})
+                pipe.execute()
+
+
+def _station_of(name: bytes) -> str:
+    return str(msgspec.json.decode(name)[0])
 
 
 def set_aside(redis: Redis, store: FileStore, fact: Fact, error: Exception) -> None:
@@ -52,4 +67,5 @@ def awaiting_replay(redis: Redis, store: FileStore) -> Iterator[tuple[Rejected, 
 
 def forget(redis: Redis, entry: Rejected) -> None:
     with redis.pipeline() as pipe:
-        pipe.hdel(keys.REJECTED, _name(entry)).zrem(keys.REJECTED_ORDER, _name(entry)).execute()
+        pipe.hdel(keys.REJECTED, _name(entry)).zrem(keys.REJECTED_ORDER, _name(entry))
+        pipe.zrem(keys.rejected_from(entry.station), _name(entry)).execute()

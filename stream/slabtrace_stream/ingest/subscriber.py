@@ -1,36 +1,32 @@
 """Takes stations' messages from the broker in batches, and confirms them only when told to.
 
-It runs on the caller's thread, so an error ends the process instead of leaving it deaf.
+It runs on the caller's thread, so an error ends the process instead of leaving it unresponsive.
 """
 
 import logging
-import select
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
-
-import msgspec
-from paho.mqtt.client import MQTT_ERR_SUCCESS, MQTTMessage
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Self
 
 from slabtrace.config.settings import Broker
-from slabtrace.errors import SlabtraceError
+from slabtrace.errors import SlabtraceError, Unavailable
 from slabtrace.messages import Ack
 from slabtrace.mqtt import topics
-from slabtrace.mqtt.client import mqtt_client
+from slabtrace.mqtt.connection import BrokerConnection, publish_in_parts
+from slabtrace.mqtt.packets import Publication
 from slabtrace_stream.ingest.validation import Delivery
 
-_KEEPALIVE_S = 60
-_NEVER_EXPIRES = 0xFFFFFFFF
+KEEPALIVE_S = 60
 _RECONNECT_S = 0.2
+_QUIET_S = 0.2
 _log = logging.getLogger(__name__)
 
 
 class Subscriber:
-    """A lasting session on `topic_filter`. What it has not confirmed, the broker sends again.
+    """A persistent session. What it has not confirmed, the broker sends again.
 
     Args:
+        other_filters: Those that an earlier run may have left in the session.
         wanted: Whether a kind is this subscriber's. Others are confirmed and dropped.
         window: The most messages that the broker may have in flight, which bounds memory.
     """
@@ -39,125 +35,120 @@ class Subscriber:
         self,
         broker: Broker,
         client_id: str,
-        topic_filter: str,
+        filters: Sequence[str],
+        other_filters: Sequence[str],
         *,
         wanted: Callable[[str], bool],
         window: int,
     ) -> None:
         self.subscribed = False
         self.ended = False
-        self._unsubscribed = False
-        self._filter = topic_filter
+        self._broker, self._client_id, self._window = broker, client_id, window
+        self._filters, self._other_filters = filters, other_filters
         self._wanted = wanted
-        self._deliveries: list[Delivery] = []
-        self._unconfirmed: list[tuple[int, int]] = []
-        self._warned = False
-        session = Properties(PacketTypes.CONNECT)
-        session.SessionExpiryInterval = _NEVER_EXPIRES
-        session.ReceiveMaximum = window
-        self._client = client = mqtt_client(broker, client_id, manual_ack=True)
-        client.max_inflight_messages = 0
-        client.on_connect = self._on_connect
-        client.on_subscribe = self._on_subscribe
-        client.on_unsubscribe = self._on_unsubscribe
-        client.on_message = self._on_message
-        client.connect_async(
-            broker.host, broker.port, _KEEPALIVE_S, clean_start=False, properties=session
-        )
+        self._link: BrokerConnection | None = None
+        self._unconfirmed: list[int] = []
+        self._last_failure: str | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.disconnect()
+        self._disconnect()
 
     def take(self, limit: int, wait_s: float) -> list[Delivery]:
         """What has arrived, up to `limit`. It waits for the first message only, never for more."""
-        if self._client.socket() is None and not self._reconnect():
+        try:
+            link = self._link or self._connect(self._filters)
+            deliveries = self._read(link, limit, wait_s)
+        except Unavailable as error:
+            self._disconnect()
+            self._warn(str(error))
+            time.sleep(_RECONNECT_S)
             return []
-        return self._read(limit, wait_s)
+        if link.ready and not self.subscribed:
+            if link.denied:
+                raise SlabtraceError(link.denied)
+            if self._other_filters:
+                link.unsubscribe(self._other_filters)
+            self.subscribed, self._last_failure = True, None
+        elif link.denied:
+            self._warn(link.denied)
+        return deliveries
 
     def leftovers(self, limit: int) -> Iterator[list[Delivery]]:
         """Ends the session, and gives what the broker had queued for it. `finish` each batch.
 
         It gives up, and leaves `ended` false, if the link breaks or the session's owner returns.
         """
-        client = self._client
-        client.on_connect = None
-        if not self._reconnect():
-            return
-        while client.socket() is not None:
-            # The broker answers this after the messages that it had ready, so it marks their end.
-            self._unsubscribed, anything = False, False
-            client.unsubscribe(self._filter)
-            while client.socket() is not None and not self._unsubscribed:
-                deliveries = self._read(limit, _RECONNECT_S)
-                anything |= bool(self._unconfirmed)
-                yield deliveries
-            if self._unsubscribed and not anything:
-                forget = Properties(PacketTypes.DISCONNECT)
-                forget.SessionExpiryInterval = 0
-                self.ended = client.disconnect(properties=forget) == MQTT_ERR_SUCCESS
-                return
+        try:
+            link, busy = self._connect(()), True
+            while busy:
+                # The broker answers this after the messages that it had ready.
+                link.unsubscribe([*self._filters, *self._other_filters])
+                busy, quiet_at = False, time.monotonic() + _QUIET_S
+                while link.unsubscribing or not (busy or time.monotonic() > quiet_at):
+                    deliveries = self._read(link, limit, _QUIET_S)
+                    busy |= bool(self._unconfirmed or link.unconfirmed)
+                    yield deliveries
+        except Unavailable as error:
+            self._warn(str(error))
+        else:
+            self.ended, self._link = link.close(end_session=True), None
 
     def finish(self, acks: Mapping[str, Ack]) -> None:
         """Answers the stations, then lets the broker forget all that was taken."""
-        for station, ack in acks.items():
-            self._client.publish(topics.ack_topic(station), msgspec.json.encode(ack), qos=1)
-        for mid, qos in self._unconfirmed:
-            self._client.ack(mid, qos)
+        if link := self._link:
+            publish_acks(link, acks)
+            link.confirm(self._unconfirmed)
+            link.flush()
         self._unconfirmed.clear()
 
-    def _read(self, limit: int, wait_s: float) -> list[Delivery]:
-        client = self._client
-        client.loop(wait_s)
-        while len(self._unconfirmed) < limit and self._readable():
-            if client.loop_read() != MQTT_ERR_SUCCESS:
-                break
-        self.subscribed &= client.socket() is not None
-        taken, self._deliveries = self._deliveries, []
-        return taken
+    def _connect(self, filters: Sequence[str]) -> BrokerConnection:
+        self._link = BrokerConnection(
+            self._broker,
+            self._client_id,
+            keepalive_s=KEEPALIVE_S,
+            topics=filters,
+            session_window=self._window,
+        )
+        return self._link
 
-    def _readable(self) -> bool:
-        link: Any = self._client.socket()
-        if link is None:
-            return False
-        return bool(select.select([link], [], [], 0)[0] or getattr(link, "pending", int)())
-
-    def _reconnect(self) -> bool:
-        self.subscribed = False
+    def _disconnect(self) -> None:
+        if self._link:
+            self._link.close()
+        self._link, self.subscribed = None, False
         self._unconfirmed.clear()  # a broker that lost its state gives these numbers to others
-        try:
-            self._client.reconnect()
-        except OSError as error:
-            self._warn(f"Cannot reach the broker: {error}")
-            return False
-        return True
 
-    def _warn(self, text: str) -> None:
-        if not self._warned:
-            _log.warning("%s", text)
-        self._warned = True
-        time.sleep(_RECONNECT_S)
+    def _read(self, link: BrokerConnection, limit: int, wait_s: float) -> list[Delivery]:
+        BrokerConnection.wait([link], wait_s)
+        messages = link.exchange(limit)
+        self._unconfirmed += [message.packet_id for message in messages]
+        return deliveries_of(messages, self._wanted)
 
-    def _on_connect(self, client: Any, _data: Any, _flags: Any, reason: Any, _props: Any) -> None:
-        if reason.is_failure:
-            self._warn(f"The broker refused the connection: {reason}")
-        else:
-            self._warned = False
-            client.subscribe(self._filter, qos=1)
+    def _warn(self, failure: str) -> None:
+        if failure != self._last_failure:
+            _log.warning("%s: %s", self._client_id, failure)
+        self._last_failure = failure
 
-    def _on_subscribe(self, _client: Any, _data: Any, _mid: int, reasons: Any, _props: Any) -> None:
-        if reasons[0].is_failure:
-            raise SlabtraceError(f"the broker refused to subscribe to {self._filter}: {reasons[0]}")
-        self.subscribed = True
 
-    def _on_unsubscribe(self, *_: object) -> None:
-        self._unsubscribed = True
-
-    def _on_message(self, _client: Any, _data: Any, message: MQTTMessage) -> None:
-        self._unconfirmed.append((message.mid, message.qos))
+def deliveries_of(messages: Iterable[Publication], wanted: Callable[[str], bool]) -> list[Delivery]:
+    deliveries = []
+    for message in messages:
         station, kind = topics.split_topic(message.topic)
-        if kind not in ("ack", "status") and self._wanted(kind):
-            properties = dict(getattr(message.properties, "UserProperty", ()))
-            self._deliveries.append(Delivery(station, kind, bytes(message.payload), properties))
+        if wanted(kind):
+            deliveries.append(Delivery(station, kind, message.payload, message.properties))
+    return deliveries
+
+
+def publish_acks(link: BrokerConnection, acks: Mapping[str, Ack]) -> None:
+    for station, ack in acks.items():
+        publish_in_parts(link, topics.ack_topic(station), ack, _halves)
+
+
+def _halves(ack: Ack) -> list[Ack]:
+    stored, rejected = ack.stored, ack.rejected
+    if len(stored) + len(rejected) < 2:
+        return []
+    first, second = (len(stored) + 1) // 2, len(rejected) // 2
+    return [Ack(stored[:first], rejected[:second]), Ack(stored[first:], rejected[second:])]

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from msgspec.structs import asdict
 
 from slabtrace import limits
 from slabtrace.errors import BadInput, BadMessage
-from slabtrace.messages import Ack, Frame, Message, Refusal, Spectrum
+from slabtrace.messages import Ack, Frame, Message, Refusal, Retract, Spectrum
 from slabtrace.mqtt import codec
 from slabtrace.records import Rejected
 from slabtrace.storage.connection import Redis
@@ -20,9 +21,9 @@ from slabtrace.storage.facts import Body, Fact, Photo, Reading
 from slabtrace.storage.file_store import FileStore
 from slabtrace_models.data.images import check_image
 from slabtrace_stream.ingest import dead_letters
+from slabtrace_stream.ingest.clocks import EARLIEST_TIME, fit_times
 from slabtrace_stream.retry import crash_counter, is_transient
 
-_TOLERANCE = timedelta(seconds=limits.CLOCK_TOLERANCE_S)
 _log = logging.getLogger(__name__)
 
 
@@ -60,7 +61,7 @@ class Validator:
         acks: dict[str, Ack] = defaultdict(lambda: Ack([], []))
         for delivery in deliveries:
             try:
-                fact = _fact(delivery.station, self._body(delivery), now)
+                fact = _fact(delivery, self._body(delivery))
             except BadMessage as error:
                 entry = self._refuse(delivery, error, now)
                 refused.append(entry)
@@ -69,6 +70,7 @@ class Validator:
                 fact.message.stage = fact.message.stage or stages.get(fact.station)
                 facts.append(fact)
                 acks[fact.station].stored.append(fact.message.id)
+        fit_times(self._redis, facts, now)
         if refused:
             dead_letters.keep(self._redis, refused)
         return ValidatedBatch(facts, dict(acks))
@@ -115,8 +117,23 @@ def body_of(message: Message) -> Body:
     return message
 
 
-def _fact(station: str, message: Body, now: datetime) -> Fact:
-    """The digest is of the content as decoded, so that a repeat may differ in its spacing."""
-    arrived = now if message.time > now + _TOLERANCE else None
+def _fact(delivery: Delivery, message: Body) -> Fact:
+    """The digest is of the content as decoded, before any correction of its time.
+
+    So a repeat may differ in its spacing, and in the clock offset that comes with it.
+    """
+    station = delivery.station
     digest = hashlib.blake2b(msgspec.msgpack.encode((station, message)), digest_size=8).digest()
-    return Fact(station=station, message=message, digest=digest, arrived=arrived)
+    if delivery.properties and (offset := codec.clock_offset(delivery.properties)):
+        message.time = _corrected(message.time, offset)
+        if isinstance(message, Retract) and message.station == station and message.message_time:
+            message.message_time = _corrected(message.message_time, offset)
+    return Fact(station=station, message=message, digest=digest)
+
+
+def _corrected(time: datetime, offset: timedelta) -> datetime:
+    """An offset that gives no plausible time is not applied."""
+    with suppress(OverflowError):
+        if EARLIEST_TIME.year <= (corrected := time + offset).year < datetime.max.year:
+            return corrected
+    return time

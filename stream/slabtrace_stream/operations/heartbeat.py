@@ -1,4 +1,4 @@
-"""A process's pulse in Redis, which shows progress and not just that it is alive."""
+"""Reports a process's heartbeat to Redis, with its progress and not only that it is alive."""
 
 import logging
 import os
@@ -6,8 +6,9 @@ import socket
 import threading
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from typing import Self
 
 import msgspec
@@ -32,10 +33,11 @@ class HeartbeatReporter:
         self._busy_since: float | None = None
         self._waited_s = 0.0
         self._heard: dict[str, float] = {}
+        self._message_ages_s: dict[str, float] = {}
         self._reported = b""
         self._changed = threading.Event()
         self._open = True
-        self._thread = threading.Thread(target=self._beat, name="vitals", daemon=True)
+        self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
 
     def __enter__(self) -> Self:
         self.heartbeat.url = metrics_server.add(self.current)
@@ -55,6 +57,19 @@ class HeartbeatReporter:
 
     def set_trouble(self, trouble: str | None) -> None:
         self.heartbeat.trouble = trouble
+
+    def set_problem(self, problem: str | None) -> None:
+        if problem != self.heartbeat.problem:
+            if problem:
+                _log.error("Not ready: %s", problem)
+            self.heartbeat.problem = problem
+            self._changed.set()
+
+    def note_message_times(self, times: Mapping[str, datetime]) -> None:
+        """Takes the time of each station's latest message, so that a slow clock shows."""
+        now = time.time()
+        for station, sent in times.items():
+            self._message_ages_s[station] = round(max(0, now - sent.timestamp()), 1)
 
     @contextmanager
     def batch(
@@ -84,7 +99,7 @@ class HeartbeatReporter:
             try:
                 self._report()
             except redis.RedisError as error:
-                _log.debug("No pulse sent: %s", error)
+                _log.debug("No heartbeat sent: %s", error)
             self._changed.wait(HEARTBEAT_S)
         with suppress(redis.RedisError):
             self._redis.zrem(keys.PROCESSES, self._reported)
@@ -92,10 +107,13 @@ class HeartbeatReporter:
     def _report(self) -> None:
         heartbeat, now = msgspec.json.encode(self.current()), time.time()
         heard, self._heard = self._heard, {}
+        ages_s, self._message_ages_s = self._message_ages_s, {}
         with self._redis.pipeline() as pipe:
             pipe.zrem(keys.PROCESSES, self._reported).zremrangebyscore(keys.PROCESSES, 0, now)
             pipe.zadd(keys.PROCESSES, {heartbeat: now + HEARTBEAT_VALID_S})
             if heard:
                 pipe.hset(keys.LAST_HEARD, mapping=heard)
+            if ages_s:
+                pipe.hset(keys.MESSAGE_AGES, mapping=ages_s)
             pipe.execute()
         self._reported = heartbeat

@@ -1,4 +1,4 @@
-"""Pulses and a plant's health in Prometheus's text format. deploy/alerts.yml watches them."""
+"""Heartbeats and a plant's health in Prometheus's text format. deploy/alerts.yml watches them."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,20 +22,15 @@ _LABELS = ("role", "process")
 _OF_A_HEARTBEAT = (
     (CounterMetricFamily, "messages", "messages", "Messages handled"),
     (CounterMetricFamily, "rejects", "rejected", "Messages refused as bad input"),
-    (GaugeMetricFamily, "healthy", "healthy", "1 while it is connected and gets on"),
+    (GaugeMetricFamily, "healthy", "healthy", "1 while it is connected and makes progress"),
     (GaugeMetricFamily, "lag_seconds", "lag_s", "Age of the oldest message in hand"),
     (GaugeMetricFamily, "lag_records", "behind", "Kafka records that wait for this worker"),
 )
 _OF_THE_PLANT = (
-    ("ready", "ready", "1 while readings and frames both reach Redis"),
+    ("ready", "ready", "1 while readings and frames both reach Redis, with no problem"),
     ("slabs", "slabs", "Records of blocks, slabs and pieces"),
     ("set_aside", "rejected", "Messages that are rejected, or wait for replay"),
     ("stale_records", "stale", "Records that wait to be judged again"),
-)
-_OF_A_STATUS = (
-    ("online", "online", "0 once the station has gone"),
-    ("backlog", "backlog", "Messages that it has yet to send"),
-    ("backlog_age_seconds", "backlog_age_s", "Age of the oldest of those"),
 )
 
 
@@ -78,9 +73,14 @@ def _of_heartbeats(heartbeats: Sequence[Heartbeat]) -> Iterator[Metric]:
 def _of_plant(health: Health) -> Iterator[Metric]:
     for name, attribute, text in _OF_THE_PLANT:
         yield GaugeMetricFamily(f"slabtrace_{name}", text, float(getattr(health, attribute)))
-    for name, attribute, text in _OF_A_STATUS:
-        values = {s.name: getattr(s.status, attribute) for s in health.stations if s.status}
-        yield _by_station(name, text, values)
+    statuses = {s.name: s.status for s in health.stations if s.status}
+    yield _by_station("online", "0 once it has gone", {n: s.online for n, s in statuses.items()})
+    backlogs = {s.name: s.backlog for s in health.stations if s.backlog is not None}
+    yield _by_station("backlog", "Messages that it has yet to send, where known", backlogs)
+    ages_s = {name: statuses[name].backlog_age_s for name in backlogs}
+    yield _by_station("backlog_age_seconds", "Age of the oldest of those", ages_s)
+    ages_s = {s.name: s.message_age_s for s in health.stations if s.message_age_s is not None}
+    yield _by_station("message_age_seconds", "Age of its last message on arrival", ages_s)
     heard = {s.name: s.last_heard.timestamp() for s in health.stations if s.last_heard}
     silences_s = {name: time.time() - at for name, at in heard.items()}
     yield _by_station("silence_seconds", "Time since its last message", silences_s)

@@ -1,10 +1,13 @@
 """Scores a batch of facts and records it. Both runners are thin shells around this."""
 
+import logging
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from slabtrace.errors import Unavailable
 from slabtrace.messages import Measurement
 from slabtrace.records import Rejected
 from slabtrace.storage import keys
@@ -23,7 +26,7 @@ from slabtrace_stream.pipeline.scoring import (
     score_photo,
     score_readings,
 )
-from slabtrace_stream.retry import crash_counter, forget_crashes, isolate_failures
+from slabtrace_stream.retry import crash_counter, forget_crashes, is_transient, isolate_failures
 
 if TYPE_CHECKING:
     from slabtrace_stream.fingerprints.matcher import Matcher
@@ -33,21 +36,33 @@ _PHOTOS_AT_ONCE = 8
 # Counting crashes costs two synced writes. A message that ended the last process is delivered
 # among the first to the next one, so only the first batches need it.
 _GUARDED_BATCHES = 10
+_PAUSE_AFTER_FAILURE_S = 10
+_log = logging.getLogger(__name__)
 
 
 class Pipeline:
-    """Each call may be repeated, and may race with other processes. For one thread at a time."""
+    """Each call may be repeated, and may race with other processes. For one thread at a time.
+
+    `problem` says why frames cannot be scored, with the remedy. They are recorded all the same,
+    and scored once the cause has gone.
+    """
 
     def __init__(self, redis: Redis, store: FileStore) -> None:
         self.ledger = Ledger(redis)
+        self.problem: str | None = None
         self._redis = redis
         self._store = store
         self._live = LiveModel(redis, store)
         self._batches = 0
+        self._paused_until: dict[str, float] = {}
+        self._checked_model: str | None = None
+        self._next_model_check = 0.0
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, frames: bool = False) -> None:
         """Loads the live model, so that the first message need not wait for it."""
         self._live.get(live_version(self._redis))
+        if frames:
+            self._check_model()
 
     def process(self, facts: Sequence[Fact]) -> None:
         """On return Redis has every fact: recorded, or set aside for replay.
@@ -68,14 +83,56 @@ class Pipeline:
                 dead_letters.forget(self._redis, entry)
                 yield entry
 
-    def catch_up(self) -> bool:
-        """Does a little of the work that waits, and gives True if it got on. For the frames lane.
+    def propagate(self) -> bool:
+        """Does one step of the changes that reach many records. True if more steps wait."""
+        return self._background_step("Propagating a change", self.ledger.work)
 
-        Fingerprint searches wait after a cut, a retraction or a restart. Records wait to be judged
-        again after a change of model.
+    def catch_up(self) -> bool:
+        """Does a little of all the work that waits, and gives True if it made progress.
+
+        It is for the frames lane. Fingerprint searches wait after a cut, a retraction or a restart.
+        Records wait to be judged again after a change of model.
         """
-        searched = bool(self._redis.exists(keys.ENROLMENTS)) and self._matcher.catch_up()
-        return self._judge_stale() or searched
+        self._check_model()
+        searched = self._background_step("Searching fingerprints", self._search)
+        judged = not self.problem and self._background_step("Judging again", self._judge_stale)
+        return self.propagate() or searched or judged
+
+    def _background_step(self, name: str, step: Callable[[], bool]) -> bool:
+        """A fault in background work must not end the process, and stop new messages with it."""
+        if time.monotonic() < self._paused_until.get(name, 0):
+            return False
+        try:
+            return step()
+        except Exception as error:
+            if is_transient(error):
+                raise
+            _log.exception("%s failed, and will be tried again", name)
+            self._paused_until[name] = time.monotonic() + _PAUSE_AFTER_FAILURE_S
+            return False
+
+    def _check_model(self) -> None:
+        """Once for each model, and then again from time to time while there is a problem."""
+        version = live_version(self._redis)
+        due = self.problem and time.monotonic() >= self._next_model_check
+        if version == self._checked_model and not due:
+            return
+        model, self.problem = self._live.get(version), None
+        if version and model is None:
+            self.problem = (
+                f"the live model {version} cannot be loaded, and the log says why: "
+                "choose another with `slabtrace model use`"
+            )
+        elif model:
+            try:
+                getattr(model, "check_ready", int)()
+            except Unavailable as error:
+                self.problem = f"frames are kept, but cannot be scored: {error}"
+        self._checked_model = version
+        self._next_model_check = time.monotonic() + _PAUSE_AFTER_FAILURE_S
+
+    def _search(self) -> bool:
+        return bool(self._redis.exists(keys.ENROLMENTS)) and self._matcher.catch_up()
 
     @cached_property
     def _matcher(self) -> "Matcher":
@@ -98,7 +155,10 @@ class Pipeline:
             outdated = self.ledger.outdated(slabs, model.version)
         scores = self._rescore(model, outdated) if model else {}
         self.ledger.refresh(slabs, scores)
-        return sum(map(len, scores.values())) == len(outdated)
+        if sum(map(len, scores.values())) < len(outdated):
+            self._wait_for_backbone(slabs)
+            return False
+        return True
 
     def _record_guarded(self, facts: Sequence[Fact]) -> None:
         with crash_counter(self._redis, *(fact.digest for fact in facts), stage="recording"):
@@ -109,14 +169,26 @@ class Pipeline:
         self.ledger.record(facts, partial(self._score, facts))
         note_cuts_and_retractions(self._redis, facts)
         if frames := [fact for fact in facts if isinstance(fact.message, Photo)]:
+            self._queue_unscored(frames)
             self._matcher.take(frames)
+
+    def _queue_unscored(self, frames: Sequence[Fact]) -> None:
+        """With a live model, a frame has no score only where the backbone could not be had."""
+        slabs = [f.message.slab for f in frames if f.score is None and isinstance(f.message, Photo)]
+        if slabs and live_version(self._redis):
+            self._wait_for_backbone(slabs)
+
+    def _wait_for_backbone(self, slabs: Sequence[str]) -> None:
+        self.ledger.queue(slabs)
+        if not self.problem:
+            self._checked_model = None  # so that the next check finds the cause
 
     def _score(self, facts: Sequence[Fact], version: str | None) -> None:
         if model := self._live.get(version):
             unscored = [f for f in facts if f.score is None or f.score.model != model.version]
             score_readings(model, unscored)
             for fact in unscored:
-                if isinstance(fact.message, Photo):
+                if isinstance(fact.message, Photo) and not self.problem:
                     with crash_counter(self._redis, fact.digest, stage="scoring"):
                         score_photo(model, self._store, fact, fact.message)
 

@@ -49,17 +49,17 @@ class _FrameUsage:
 def sweep(client: Client, store: FileStore, days: float) -> Iterator[None]:
     """One pass over the plant. It yields after each small step, so that its caller can go on."""
     since = client.last_event_id()
-    survey = _FrameUsage(datetime.now(UTC) - timedelta(days=days))
+    usage = _FrameUsage(datetime.now(UTC) - timedelta(days=days))
     for ids in client.pages_of_ids():
-        survey.add(client.dossiers_of(ids))
+        usage.add(client.dossiers_of(ids))
         yield
-    if not survey.unneeded():
+    if not usage.unneeded():
         return
     stored = set(store.names())
     # A piece may have come back, or got a label, since its page was read.
     changed = {e.slab for e in client.events(since, follow=False) if isinstance(e, SlabChanged)}
-    survey.add(client.dossiers_of(list(changed)))
-    images = survey.unneeded() & stored
+    usage.add(client.dossiers_of(list(changed)))
+    images = usage.unneeded() & stored
     journal.forget(client.redis, store, images)
     for count, image in enumerate(images, 1):
         store.delete(image)

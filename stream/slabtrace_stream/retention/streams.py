@@ -1,4 +1,4 @@
-"""Lets old stream entries go. The facts behind them stay in the ledger."""
+"""Trims expired stream entries. The facts behind them stay in the ledger."""
 
 import time
 

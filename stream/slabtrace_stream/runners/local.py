@@ -1,6 +1,6 @@
 """The runner for one machine: a process for each lane, straight from MQTT to Redis."""
 
-import time
+from functools import partial
 
 from slabtrace.config.plant import Plant
 from slabtrace.storage.connection import connect
@@ -20,10 +20,10 @@ def run_lane(plant: Plant, lane: Lane) -> None:
         HeartbeatReporter(redis, lane.name, [lane.name]) as reporter,
         MqttSource(plant, lane, reporter, pipeline.process, shared=False) as source,
     ):
-        retry_forever(pipeline.warm_up, reporter.set_trouble)
-        next_catch_up = 0.0
+        retry_forever(partial(pipeline.warm_up, frames=lane.frames), reporter.set_trouble)
+        background = pipeline.catch_up if lane.frames else pipeline.propagate
+        more = False
         while True:
-            source.step(max(0, next_catch_up - time.monotonic()) if lane.frames else IDLE_S)
-            if lane.frames and time.monotonic() >= next_catch_up:
-                more = retry_forever(pipeline.catch_up, reporter.set_trouble)
-                next_catch_up = time.monotonic() + (0 if more else IDLE_S)
+            reporter.set_problem(pipeline.problem)
+            source.step(0 if more else IDLE_S)
+            more = retry_forever(background, reporter.set_trouble)

@@ -1,4 +1,4 @@
-"""Keeps a running plant in line with its settings: the catalogue, and retention."""
+"""Applies a running plant's settings: the catalogue, and retention."""
 
 import logging
 import time
@@ -19,7 +19,7 @@ class Maintenance:
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
         self._client = Client.for_plant(plant.folder)
-        self._complaint = ""
+        self._last_error = ""
         self._next_trim = self._next_sweep = 0.0
         self._sweep: Iterator[None] = iter(())
 
@@ -28,8 +28,8 @@ class Maintenance:
         try:
             settings = self._plant.settings()
         except BadInput as error:
-            if str(error) != self._complaint:
-                self._complaint = str(error)
+            if str(error) != self._last_error:
+                self._last_error = str(error)
                 _log.error("The settings are not applied: %s", error)
             return
         Ledger(self._client.redis).use_catalogue(settings.varieties)

@@ -115,3 +115,12 @@ def test_any_value_in_any_field_is_taken_or_refused(kind, data):
         assert str(refusal).encode()
     else:
         assert codec.decode(kind, codec.encode(message)) == message
+
+
+@pytest.mark.parametrize("odd", ["\ufeff", "\uffff", "\ufdd0", "\U0010fffe", "\0", "\n", "\x85"])
+def test_text_on_which_a_broker_may_hang_up_travels_escaped(odd):
+    frame = Frame(**stamp() | {"id": f"1{odd}"}, slab="Porriño")
+    properties = dict(codec.frame_properties(frame))
+    assert odd not in "".join(properties.values())
+    assert properties["slab"] == "Porriño"
+    assert codec.decode("frame", b"...", properties) == frame

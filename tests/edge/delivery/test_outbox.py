@@ -17,7 +17,7 @@ def outbox(tmp_path):
         yield opened
 
 
-def test_letters_and_sources_outlive_the_process(outbox):
+def test_entries_and_sources_outlive_the_process(outbox):
     assert outbox.put([FRAME, MOVE], source="file")
     outbox.close()
     with closing(Outbox(outbox.path)) as again:

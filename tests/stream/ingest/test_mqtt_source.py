@@ -1,10 +1,13 @@
-"""Sessions that their process has left behind."""
+"""The MQTT source: abandoned sessions, and odd packets."""
 
 import json
 from contextlib import contextmanager
 
 import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 
+from slabtrace import Client
 from slabtrace.mqtt import topics
 from slabtrace.storage import keys
 from slabtrace.storage.connection import connect
@@ -53,3 +56,21 @@ def test_what_the_broker_kept_for_a_process_that_has_gone_is_taken_over(bare_pla
                 move = message("move", 1, id=id_, slab="S1", location="lorry")
                 saw.publish(topics.station_topic("saw", "move"), move.payload)
             wait_for(lambda: step() or len(kept) == len(ids) + 2, "both new messages")
+
+
+def test_no_packet_that_the_broker_passes_holds_up_the_next(bare_plant):
+    odd = Properties(PacketTypes.PUBLISH)
+    odd.ContentType, odd.UserProperty = "\ufeff", [("slab", "\ufeffS1"), ("\ufeff", "")]
+    kept, label = [], message("label", 0, id="odd", slab="S1", variety="Red")
+    with (
+        subscribed(bare_plant, kept, shared=False) as step,
+        Peer(add_station(bare_plant, "saw").broker) as saw,
+    ):
+        for kind in ("label", "\ufeff", "", "k" * 60_000):
+            saw.client.publish(topics.station_topic("saw", kind), label.payload, 1, False, odd)
+        saw.client.publish(topics.station_topic("saw", "label"), b"", 0, True)
+        label = message("label", 0, id="next", slab="S1", variety="Red")
+        saw.publish(topics.station_topic("saw", "label"), label.payload)
+        wait_for(lambda: step() or len(kept) == 2, "both sound messages")
+    assert [fact.message.id for fact in kept] == ["odd", "next"]
+    assert Client(bare_plant.servers().redis_url).health().rejected == 4

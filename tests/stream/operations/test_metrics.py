@@ -6,7 +6,7 @@ from urllib.request import urlopen
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from slabtrace.health import STUCK_S, Health, Heartbeat, StationHealth, is_ready
+from slabtrace.health import STUCK_S, Health, Heartbeat, StationHealth, takes_messages
 from slabtrace.messages import Status
 from slabtrace.storage.connection import connect
 from slabtrace_app.servers.setup.network import free_port
@@ -54,7 +54,7 @@ def test_the_plants_metrics_show_silent_and_lagging_stations():
     odd_name = 'saw"} 1\nother'
     stations = [
         StationHealth(name=odd_name, last_heard=datetime.now(UTC) - timedelta(hours=2)),
-        StationHealth(name="yard", status=Status(online=False, backlog=7)),
+        StationHealth(name="yard", status=Status(online=False, backlog=7), backlog=7),
     ]
     found = samples(plant_metrics(Health(rejected=4, stations=stations)))
     assert 7200 <= found["slabtrace_station_silence_seconds", odd_name] < 8000
@@ -73,8 +73,8 @@ def test_the_plants_metrics_show_silent_and_lagging_stations():
         ("bridge-readings bridge-frames worker-readings worker-frames", 0, True),
     ],
 )
-def test_a_plant_is_ready_when_each_lane_reaches_redis(roles, stuck_s, ready):
+def test_a_plant_takes_messages_when_each_lane_reaches_redis(roles, stuck_s, ready):
     heartbeats = [
         Heartbeat(name=r, roles=[r], connected=True, stuck_s=stuck_s) for r in roles.split()
     ]
-    assert is_ready(heartbeats) is ready
+    assert takes_messages(heartbeats) is ready

@@ -19,7 +19,8 @@ _ROLE_RULES = {
     "frames": [f"read {_FRAMES}", f"write {_ACKS}"],
     "relay": [
         f"read {_STATUSES}",
-        *(f"write {topic}" for topic in (topics.EVENTS, topics.verdicts_topic("+"), topics.CLOCK)),
+        *(f"write {topic}" for topic in (topics.EVENTS, topics.CLOCK)),
+        *(f"write {topic}" for topic in (topics.verdicts_topic("+"), topics.containers_topic("+"))),
     ],
     "events": [f"read {topics.EVENTS}"],
     "admin": [f"write {_STATUSES}"],
@@ -55,6 +56,7 @@ def _station_rules(name: str) -> Iterator[str]:
     yield f"read {topics.ack_topic(name)}"
     yield f"read {topics.station_topic(name, 'status')}"
     yield f"read {topics.verdicts_topic(name)}"
+    yield f"read {topics.containers_topic(name)}"
     yield f"read {topics.CLOCK}"
 
 

@@ -27,7 +27,7 @@ _GRACE_S = 5
 def run_bridge(plant: Plant, lanes: Sequence[Lane]) -> None:
     """Runs until it is interrupted, or a lane fails. It may be killed at any point."""
     kafka, stop = kafka_of(plant), threading.Event()
-    running = [in_thread(partial(_carry, plant, kafka, lane, stop)) for lane in lanes]
+    running = [in_thread(partial(_run_lane, plant, kafka, lane, stop)) for lane in lanes]
     try:
         while True:
             for ended in wait(running, IDLE_S, FIRST_COMPLETED).done:
@@ -37,24 +37,26 @@ def run_bridge(plant: Plant, lanes: Sequence[Lane]) -> None:
         wait(running, _GRACE_S)
 
 
-def _carry(plant: Plant, kafka: Kafka, lane: Lane, stop: threading.Event) -> None:
+def _run_lane(plant: Plant, kafka: Kafka, lane: Lane, stop: threading.Event) -> None:
     redis, store = connect(plant.servers().redis_url), FileStore(plant.store_url())
     role = f"bridge-{lane.name}"
     with HeartbeatReporter(redis, role, [role]) as reporter:
         kafka = retry_forever(partial(kafka.with_prefix, redis), reporter.set_trouble)
         retry_forever(partial(require_plants_store, redis, store), reporter.set_trouble)
         with (
-            SyncProducer(kafka, lane.name) as sender,
-            MqttSource(plant, lane, reporter, partial(_send, sender, store), shared=True) as source,
+            SyncProducer(kafka, lane.name) as producer,
+            MqttSource(
+                plant, lane, reporter, partial(_send, producer, store), shared=True
+            ) as source,
         ):
             next_check = 0.0
             while not stop.is_set():
                 if time.monotonic() >= next_check:
-                    retry_forever(sender.check, reporter.set_trouble)
+                    retry_forever(producer.check, reporter.set_trouble)
                     next_check = time.monotonic() + _CHECK_S
                 source.step(IDLE_S)
 
 
-def _send(sender: SyncProducer, store: FileStore, facts: list[Fact]) -> None:
+def _send(producer: SyncProducer, store: FileStore, facts: list[Fact]) -> None:
     if facts:
-        sender.send(list(pack(facts, sender.partitions(), store)))
+        producer.send(list(pack(facts, producer.partitions(), store)))

@@ -12,7 +12,7 @@ from slabtrace_stream.runners.cluster.topics import ensure_topic, unavailable_on
 
 T = TypeVar("T")
 
-_PATIENCE_S = 20
+_TIMEOUT_S = 20
 
 
 class SyncProducer:
@@ -45,15 +45,15 @@ class SyncProducer:
 
         self._call(ask)
 
-    def send(self, kafka_records: Iterable[KafkaRecord]) -> None:
+    def send(self, records: Iterable[KafkaRecord]) -> None:
         """After a failure some may have arrived, and sending them again does no harm."""
 
         async def send_all(producer: AIOKafkaProducer) -> None:
-            receipts = [
+            deliveries = [
                 await producer.send(self._topic, value, key, partition, headers=list(headers))
-                for key, value, partition, headers in kafka_records
+                for key, value, partition, headers in records
             ]
-            await asyncio.gather(*receipts)
+            await asyncio.gather(*deliveries)
 
         self._call(send_all)
 
@@ -68,7 +68,7 @@ class SyncProducer:
             raise
 
     async def _connected(self, work: Callable[[AIOKafkaProducer], Awaitable[T]]) -> T:
-        async with asyncio.timeout(_PATIENCE_S):
+        async with asyncio.timeout(_TIMEOUT_S):
             if self._producer is None:
                 self._producer = AIOKafkaProducer(
                     acks="all", max_batch_size=2 * MAX_BYTES, **self._kafka.client_options()

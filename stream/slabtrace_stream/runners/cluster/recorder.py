@@ -1,4 +1,4 @@
-"""A worker's blocking half: from Kafka records to Redis, through the one pipeline."""
+"""Records Kafka's records in Redis through the pipeline, on a worker's blocking thread."""
 
 import logging
 from datetime import UTC, datetime
@@ -12,6 +12,7 @@ from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
 from slabtrace.storage.file_store import FileStore
 from slabtrace_stream.ingest import dead_letters
+from slabtrace_stream.ingest.lanes import Lane
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 from slabtrace_stream.pipeline.pipeline import Pipeline
 from slabtrace_stream.retry import retry_forever
@@ -23,17 +24,26 @@ _log = logging.getLogger(__name__)
 class Recorder:
     """Each call lasts until it has worked. For one thread."""
 
-    def __init__(self, redis: Redis, store: FileStore, reporter: HeartbeatReporter) -> None:
+    def __init__(
+        self, redis: Redis, store: FileStore, reporter: HeartbeatReporter, lane: Lane
+    ) -> None:
+        self._frames = lane.frames
         self._redis = redis
         self._store = store
         self._reporter = reporter
         self._pipeline = Pipeline(redis, store)
 
     def warm_up(self) -> None:
-        retry_forever(self._pipeline.warm_up, self._reporter.set_trouble)
+        warm_up = partial(self._pipeline.warm_up, frames=self._frames)
+        retry_forever(warm_up, self._reporter.set_trouble)
+        self._reporter.set_problem(self._pipeline.problem)
 
     def catch_up(self) -> bool:
-        return retry_forever(self._pipeline.catch_up, self._reporter.set_trouble)
+        """One step of the lane's background work. True if more may wait."""
+        step = self._pipeline.catch_up if self._frames else self._pipeline.propagate
+        more = retry_forever(step, self._reporter.set_trouble)
+        self._reporter.set_problem(self._pipeline.problem)
+        return more
 
     def record(self, values: list[bytes], waited_s: float) -> None:
         facts = retry_forever(partial(self._unpack, values), self._reporter.set_trouble)

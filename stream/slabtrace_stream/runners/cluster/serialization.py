@@ -42,9 +42,11 @@ _FACTS = msgspec.msgpack.Decoder(list[Fact])
 
 
 def key_of(fact: Fact) -> str:
-    """The slab, else the container, else (for a retraction) the station."""
-    message = fact.message
-    return getattr(message, "slab", None) or getattr(message, "container", None) or fact.station
+    """The slab, container, order or location that it is about, else (a retraction) the station."""
+    for field in ("slab", "container", "order", "location"):
+        if subject := getattr(fact.message, field, None):
+            return str(subject)
+    return fact.station
 
 
 @lru_cache(maxsize=4096)

@@ -14,8 +14,8 @@ from slabtrace.storage.file_store import FileStore
 def require_plants_store(redis: Redis, store: FileStore) -> None:
     """The first process leaves a file in the store, and its name in Redis. All others seek it."""
     if not redis.exists(keys.STORE_MARKER):
-        mark = f"The mark of a Slabtrace file store: {secrets.token_hex(16)}\n"
-        redis.set(keys.STORE_MARKER, store.put(mark.encode()), nx=True)
+        marker = f"The marker of a Slabtrace file store: {secrets.token_hex(16)}\n"
+        redis.set(keys.STORE_MARKER, store.put(marker.encode()), nx=True)
     try:
         store.get(redis.get(keys.STORE_MARKER).decode())
     except NotFound:

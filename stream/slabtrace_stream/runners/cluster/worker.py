@@ -68,7 +68,7 @@ class LaneWorker:
         self._redis = connect(plant.servers().redis_url)
         self.reporter = HeartbeatReporter(self._redis, role, [role])
         self._store = FileStore(plant.store_url())
-        self._recorder = Recorder(self._redis, self._store, self.reporter)
+        self._recorder = Recorder(self._redis, self._store, self.reporter, lane)
         self._executor = DaemonExecutor()
         self._app: Any = None
 
@@ -93,7 +93,8 @@ class LaneWorker:
             failure,
             self._run_faust(),
             watch_lag(self._kafka, topic, self._offsets, self.reporter),
-            self._catch_up() if self._lane.frames else self._copy_labelled(),
+            self._catch_up(),
+            *([] if self._lane.frames else [self._copy_labelled()]),
         )
 
     async def leave(self) -> None:

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.kafka import KafkaServer, missing_tools
+from tests.support.kafka import KafkaServer
+from tests.support.maven import missing_tools
 
 
 @pytest.fixture(scope="session")

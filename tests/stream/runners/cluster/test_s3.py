@@ -26,7 +26,7 @@ def test_a_file_is_kept_once_and_plants_share_a_bucket():
 
 def assert_unavailable(store):
     for use in (lambda: store.put(b"granite"), lambda: store.get(ABSENT), store.names):
-        with pytest.raises(Unavailable, match="cannot use the file store"):
+        with pytest.raises(Unavailable, match="the file store"):
             use()
 
 
@@ -51,3 +51,37 @@ def test_a_missing_bucket_is_not_an_empty_one():
 def test_an_unknown_scheme_is_bad_input():
     with pytest.raises(BadInput, match="store_url"):
         FileStore("s4://stone")
+
+
+def log_in_as(monkeypatch, user):
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", user)
+    return FileStore("s3://stone/rights")
+
+
+def test_a_missing_right_is_named(monkeypatch):
+    name = FileStore("s3://stone/rights").put(b"granite")
+    with pytest.raises(Unavailable, match="s3:PutObject"):
+        log_in_as(monkeypatch, "no-write").put(b"marble")
+    with pytest.raises(Unavailable, match="s3:GetObject"):
+        log_in_as(monkeypatch, "no-read").get(name)
+    with pytest.raises(Unavailable, match="s3:ListBucket"):
+        log_in_as(monkeypatch, "no-list").names()
+
+
+def test_a_missing_file_is_not_retried_for_ever_without_the_right_to_list(monkeypatch):
+    store = log_in_as(monkeypatch, "no-list")
+    with pytest.raises(NotFound):
+        store.get(ABSENT)
+
+    cat_file = store._fs.cat_file
+
+    def answer_as_amazon_does(path):
+        try:
+            return cat_file(path)
+        except FileNotFoundError:
+            raise PermissionError("Access Denied") from None
+
+    monkeypatch.setattr(store._fs, "cat_file", answer_as_amazon_does)
+    with pytest.raises(NotFound, match="s3:ListBucket"):
+        store.get(ABSENT)
+    assert store.get(store.put(b"granite")) == b"granite"

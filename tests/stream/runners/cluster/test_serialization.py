@@ -8,6 +8,7 @@ from slabtrace.errors import NewerFormat
 from slabtrace.messages import Cut, Move
 from slabtrace.storage.facts import Fact
 from slabtrace.storage.file_store import FileStore
+from slabtrace_stream.ingest.lanes import LANES
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 from slabtrace_stream.runners.cluster import serialization
 from slabtrace_stream.runners.cluster.recorder import Recorder
@@ -57,7 +58,9 @@ def test_a_foreign_record_is_set_aside_and_its_neighbours_are_recorded(empty_lin
     line = empty_line
     facts, _ = line.validator.admit([reading("S1", "Red", 0)])
     [sound] = serialization.pack(facts, 1, line.store)
-    recorder = Recorder(line.redis, line.store, HeartbeatReporter(line.redis, "worker", []))
+    recorder = Recorder(
+        line.redis, line.store, HeartbeatReporter(line.redis, "worker", []), LANES["readings"]
+    )
     recorder.record([b"hello", b"", sound.value], waited_s=0)
     assert line["S1"].readings == 1
     assert {line.store.get(entry.sha256) for entry in line.client.rejected()} == {b"hello", b""}
