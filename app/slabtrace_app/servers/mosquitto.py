@@ -1,12 +1,13 @@
 """The plant's own Mosquitto."""
 
 import os
+import re
 from pathlib import Path
 
 from slabtrace import limits
 from slabtrace.config.plant import Plant
 from slabtrace.storage.atomic_write import write_durably
-from slabtrace_app.servers.programs import find_program
+from slabtrace_app.servers.programs import find_program, version_text
 from slabtrace_app.servers.setup import acl
 from slabtrace_app.servers.setup.certificates import SERVER_FILE
 from slabtrace_app.servers.setup.network import Network, is_listening, local_host
@@ -64,13 +65,18 @@ def child(plant: Plant, network: Network) -> Child:
     logins = _Logins(folder / "passwords", network)
     return Child(
         "mosquitto",
-        [str(find_program("mosquitto")), "-c", str(folder / "mosquitto.conf")],
+        [str(find_program("mosquitto", _objection)), "-c", str(folder / "mosquitto.conf")],
         rank=1,
         folder=folder,
         log_file=folder / "mosquitto.log",
         prepare=logins.mark_loaded,
         wants_reload=logins.take_change,
     )
+
+
+def _objection(program: Path) -> str | None:
+    old = re.search(r"version ([01]\.[\d.]+)", version_text(program, "-h"))
+    return f"is Mosquitto {old[1]}, which is too old: Slabtrace needs 2.0 or later" if old else None
 
 
 class _Logins:

@@ -1,6 +1,9 @@
 """The plant's own Redis."""
 
 import os
+import re
+import subprocess
+import tempfile
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -10,7 +13,7 @@ import redis
 from slabtrace.config.plant import Plant
 from slabtrace.storage.atomic_write import write_durably
 from slabtrace.storage.connection import connect
-from slabtrace_app.servers.programs import find_program
+from slabtrace_app.servers.programs import find_program, version_text
 from slabtrace_app.servers.setup.certificates import AUTHORITY_FILE, SERVER_FILE
 from slabtrace_app.servers.setup.network import host_and_port
 from slabtrace_app.servers.setup.state import State
@@ -18,6 +21,8 @@ from slabtrace_app.servers.supervision.supervisor import Child
 
 FOLDER = "redis"
 _BLOCK_BYTES = 65536
+_OLDEST_MAJOR = 7
+_RDB_HEADER = re.compile(rb"REDIS\d{4}|VALKEY\d{3}")
 
 
 def settings_text(state: State) -> str:
@@ -73,12 +78,51 @@ def child(plant: Plant) -> Child:
     folder = plant.folder.absolute() / FOLDER
     return Child(
         "redis",
-        [str(find_program("redis-server")), str(folder / "redis.conf")],
+        [
+            str(find_program("redis-server", partial(_objection, folder))),
+            str(folder / "redis.conf"),
+        ],
         rank=0,
         folder=folder,
         log_file=folder / "redis.log",
         prepare=partial(_trim_unwritten_tails, folder),
     )
+
+
+def _objection(folder: Path, program: Path) -> str | None:
+    """Why this Redis cannot run the plant whose data is in `folder`, if it cannot."""
+    found = re.search(r"v=((\d+)[\d.]*)", version_text(program, "--version"))
+    name = f"is Redis {found[1]}" if found else "is a Redis"
+    if found and int(found[2]) < _OLDEST_MAJOR:
+        return f"{name}, which is too old: Slabtrace needs {_OLDEST_MAJOR}.0 or later"
+    for header in _snapshot_headers(folder):
+        if not _opens(program, header):
+            return (
+                f"{name}, which is too old for this plant's data: that is undamaged, "
+                f"but a newer one wrote it, in the format {header.decode()}"
+            )
+    return None
+
+
+def _snapshot_headers(folder: Path) -> set[bytes]:
+    """Of the snapshot that starts the log, or of the one that a restore has put there."""
+    headers = set()
+    for path in (*folder.glob("appendonly.aof"), *folder.glob("appendonlydir/appendonly.aof*")):
+        with path.open("rb") as file:
+            headers.add(file.read(9))
+    return set(filter(_RDB_HEADER.fullmatch, headers))
+
+
+def _opens(program: Path, header: bytes) -> bool:
+    """Redis ends at once on a snapshot that is only a header, and says first if it is too new."""
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch, "dump.rdb").write_bytes(header)
+        command = [str(program.absolute()), "--port", "0", "--unixsocket", "probe.sock"]
+        try:
+            done = subprocess.run(command, cwd=scratch, capture_output=True, timeout=30)
+        except (OSError, subprocess.TimeoutExpired):
+            return True  # starting it will tell
+    return not re.search(rb"Can't handle RDB format|Wrong signature", done.stdout + done.stderr)
 
 
 def _trim_unwritten_tails(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Runs a plant: Redis and Mosquitto, then the jobs."""
 
 import signal
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -10,9 +11,11 @@ from slabtrace.client import Client
 from slabtrace.config.plant import Plant
 from slabtrace.config.settings import Servers
 from slabtrace.errors import BadInput, Unavailable
+from slabtrace.health import takes_messages
 from slabtrace.storage import keys
 from slabtrace.storage.connection import unavailable_on_error
 from slabtrace_app.servers import mosquitto, redis_server
+from slabtrace_app.servers.given_model import checked_model
 from slabtrace_app.servers.setup import existing, folder
 from slabtrace_app.servers.setup.network import is_listening, local_host, require_free
 from slabtrace_app.servers.setup.state import read_state, run_folder, sole_use
@@ -38,13 +41,9 @@ def run_plant(
 
     `changes` sets fields of `Network`, which the plant remembers. `jobs` replaces the usual ones.
     """
-    model = None
-    if model_file:
-        from slabtrace_app.servers import given_model  # loads the learning libraries
-
-        model = given_model.read_model(model_file)
-    folder.make_folder(plant)
     with ExitStack() as stack:
+        make_model_live = model_file and stack.enter_context(checked_model(plant, model_file))
+        folder.make_folder(plant)
         for part in ("server", "mosquitto", "redis"):
             stack.enter_context(sole_use(plant, part))
         supervisor = stack.enter_context(Supervisor(pid_file(plant)))
@@ -56,16 +55,19 @@ def run_plant(
 
         if not network.redis_url:
             supervisor.start(redis_server.child(plant))
+        broker_started = time.time()
         if not network.mqtt_url:
             supervisor.start(mosquitto.child(plant, network))
             supervisor.wait_until(lambda: mosquitto.is_ready(network))
         supervisor.wait_until(lambda: redis_server.is_ready(servers.redis_url))
         client = stack.enter_context(Client(servers.redis_url))
         with unavailable_on_error():
-            # The last run's pulses would make the plant look ready before it is.
-            client.redis.delete(keys.PROCESSES)
-            if model:
-                given_model.make_live(plant, client.redis, model)
+            # The last run's heartbeats would make the plant look ready before it is.
+            client.redis.delete(keys.PROCESSES, keys.BROKER_STARTED)
+            if not network.mqtt_url:
+                client.redis.set(keys.BROKER_STARTED, broker_started)
+        if make_model_live:
+            make_model_live()
 
         jobs = jobs_for(network) if jobs is None else jobs
         for job in jobs:
@@ -83,7 +85,7 @@ def run_plant(
 
 def _lanes_are_subscribed(client: Client) -> bool:
     try:
-        return client.health().ready
+        return takes_messages(client.health().processes)
     except Unavailable:
         return False
 

@@ -10,6 +10,7 @@ from slabtrace_app.servers import programs
 def bare_machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     monkeypatch.setattr(programs.platformdirs, "user_cache_path", lambda name: tmp_path / name)
+    monkeypatch.setattr(programs, "SYSTEM_FOLDERS", [str(tmp_path / "sbin")])
 
 
 def put_program(path):
@@ -39,3 +40,15 @@ def test_failed_install_says_what_to_do(monkeypatch):
     monkeypatch.setitem(programs.PACKAGES, "mosquitto", "[not a package")
     with pytest.raises(Unavailable, match="package manager"):
         programs.find_program("mosquitto")
+
+
+def test_a_mac_is_told_to_use_homebrew(monkeypatch):
+    monkeypatch.setattr(programs.sys, "platform", "darwin")
+    monkeypatch.setattr(programs, "_install_in_child", lambda *_: "no candidates")
+    with pytest.raises(Unavailable, match="brew install mosquitto"):
+        programs.find_program("mosquitto")
+
+
+def test_a_server_in_a_system_folder_is_found_although_path_lacks_it(tmp_path):
+    program = put_program(tmp_path / "sbin/mosquitto")
+    assert programs.find_program("mosquitto") == program

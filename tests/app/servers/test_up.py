@@ -11,7 +11,6 @@ from slabtrace.config.plant import Plant
 from slabtrace.config.settings import Broker
 from slabtrace.storage.connection import connect
 from slabtrace.storage.file_store import FileStore
-from slabtrace_app.servers.given_model import read_model
 from slabtrace_app.servers.running import ANY_PORTS, run_plant
 from slabtrace_app.servers.setup.logins import is_accepted
 from slabtrace_app.servers.setup.state import read_state
@@ -98,6 +97,6 @@ def test_restart_does_not_undo_a_retraining(tmp_path):
                 activate(redis, FileStore(plant.store_url()), then_activate.read_bytes())
         return version
 
-    assert live_after_start(given, then_activate=retrained) == read_model(given).version
-    assert live_after_start(given) == live_after_start(None) == read_model(retrained).version
-    assert live_after_start(newer) == read_model(newer).version
+    assert live_after_start(given, then_activate=retrained) == modelfile.load(given).version
+    assert live_after_start(given) == live_after_start(None) == modelfile.load(retrained).version
+    assert live_after_start(newer) == modelfile.load(newer).version

@@ -70,7 +70,11 @@ def up(
 
         plant = context.plant()
         with run_plant(plant, changes, model_file=model):
-            _announce(plant, "is ready", None if signin.has_users(plant) else signin.link(plant))
+            with context.client() as client:
+                problems = client.health().problems
+            news = f"takes messages, but is not ready: {'; '.join(problems)}"
+            link = None if signin.has_users(plant) else signin.link(plant)
+            _announce(plant, news if problems else "is ready", link)
             wait_forever()
 
 

@@ -1,6 +1,7 @@
 """Servers that the plant already has, named by URL. No message here shows a password."""
 
 import logging
+import re
 import ssl
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -18,6 +19,7 @@ from slabtrace_stream.runners.cluster.settings import parse_url
 log = logging.getLogger(__name__)
 
 _MQTT_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_OLDEST_REDIS = (6, 2)
 
 
 def broker_from_url(url: str) -> Broker:
@@ -88,6 +90,9 @@ def check_servers(network: Network) -> None:
 
 def _check_durability(client: Redis) -> None:
     info = client.info()
+    version = str(info.get("redis_version"))
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_REDIS:
+        raise BadInput(f"the given Redis, {version}, is too old: Slabtrace needs 6.2 or later")
     if not info.get("aof_enabled"):
         raise BadInput("the given Redis would lose records in a crash: set `appendonly yes`")
     if str(info.get("maxmemory_policy")).startswith("allkeys"):

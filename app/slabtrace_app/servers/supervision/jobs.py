@@ -31,8 +31,9 @@ _CLUSTER = (
     Job("worker-readings", ("worker", "--lane", "readings")),
     Job("worker-frames", ("worker", "--lane", "frames"), niceness=10),
 )
-_ALWAYS = (Job("relay", ("relay",)), Job("learn", ("learn",)))
+_RELAY, _LEARN = Job("relay", ("relay",)), Job("learn", ("learn",))
 
 
 def jobs_for(network: Network) -> tuple[Job, ...]:
-    return (DASHBOARD, *(_CLUSTER if network.kafka_url else _LOCAL), *_ALWAYS)
+    """The relay is first, since a station with a backlog waits briefly for the server's time."""
+    return (_RELAY, DASHBOARD, *(_CLUSTER if network.kafka_url else _LOCAL), _LEARN)

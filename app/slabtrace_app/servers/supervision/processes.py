@@ -1,7 +1,8 @@
 """The list of a supervisor's processes, by which they are stopped even if it was killed.
 
-Run as a program, this is the keeper: it waits for the supervisor's end of a pipe to close, which
-happens however the supervisor ends, and then stops whatever is left.
+Run as a program, this is the watchdog, named "keeper" in the PID file: it waits for the
+supervisor's end of a pipe to close, which happens however the supervisor ends, and then stops
+whatever is left.
 """
 
 import os
@@ -74,7 +75,7 @@ def stop_in_order(entries: Sequence[ProcessId]) -> None:
 
 
 def stop_leftovers(pid_path: Path) -> None:
-    """A roster whose supervisor lives came with a copy of a running plant's folder."""
+    """A PID file whose supervisor lives came with a copy of a running plant's folder."""
     pid_file = read_pid_file(pid_path)
     if pid_file and not pid_file.supervisor.is_alive():
         stop_in_order(list(pid_file.children.values()))

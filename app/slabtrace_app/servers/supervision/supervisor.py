@@ -62,7 +62,7 @@ class _Slot:
 
 
 class Supervisor:
-    """A context manager. `roster_file` lists the children's process IDs while it runs."""
+    """A context manager. The file `pid_path` lists the children's process IDs while it runs."""
 
     def __init__(self, pid_path: Path) -> None:
         self._pid_path = pid_path
@@ -106,7 +106,7 @@ class Supervisor:
             with self._lock:
                 failed = [s.child for s in self._slots.values() if s.failures >= FAILED_STARTS]
             if failed:
-                raise SlabtraceError(f"{failed[0].name} does not start{_last_words(failed[0])}")
+                raise SlabtraceError(f"{failed[0].name} does not start{_log_tail(failed[0])}")
             time.sleep(TICK_S / 2)
 
     def _start_keeper(self) -> None:
@@ -115,9 +115,9 @@ class Supervisor:
         self._keeper = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, process_group=0
         )
-        self._enrol("keeper", self._keeper.pid, rank=-1)
+        self._register("keeper", self._keeper.pid, rank=-1)
 
-    def _enrol(self, name: str, pid: int, rank: int) -> None:
+    def _register(self, name: str, pid: int, rank: int) -> None:
         self._pid_file.children[name] = ProcessId.of(pid, rank)
         self._pid_file_is_saved = False
         self._save_pid_file()
@@ -142,7 +142,7 @@ class Supervisor:
                 process_group=self._keeper.pid,
             )
         slot.started_at = time.monotonic()
-        self._enrol(child.name, slot.process.pid, child.rank)
+        self._register(child.name, slot.process.pid, child.rank)
 
     def _watch(self) -> None:
         while not self._stopping.wait(TICK_S):
@@ -150,12 +150,12 @@ class Supervisor:
                 self._save_pid_file()
                 for slot in self._slots.values():
                     try:
-                        self._tend(slot)
+                        self._check(slot)
                     except (OSError, psutil.Error, SlabtraceError) as error:
-                        log.error("cannot look after %s: %s", slot.child.name, error)
+                        log.error("cannot supervise %s: %s", slot.child.name, error)
                         _postpone(slot)
 
-    def _tend(self, slot: _Slot) -> None:
+    def _check(self, slot: _Slot) -> None:
         if self._keeper.poll() is not None:
             self._keeper.communicate()
             self._start_keeper()
@@ -189,7 +189,7 @@ def _rotate(log_file: Path | None) -> None:
         os.truncate(log_file, 0)
 
 
-def _last_words(child: Child) -> str:
+def _log_tail(child: Child) -> str:
     if child.log_file is None:
         return ": see its messages above"
     lines = child.log_file.read_text(errors="replace").splitlines()[-3:]

@@ -9,7 +9,7 @@ from fastapi.openapi.utils import get_openapi
 
 from slabtrace.messages import KINDS, Ack, Frame, Status
 from slabtrace.mqtt import topics
-from slabtrace.records import AnyEvent, Record
+from slabtrace.records import AnyEvent, Container, Record
 from slabtrace_app.web.api import schema
 from slabtrace_app.web.api.schema import REFERENCE, answer
 
@@ -59,6 +59,7 @@ def asyncapi(version: str) -> dict[str, Any]:
         **{kind: (topics.station_topic(_STATION, kind), [t]) for kind, t in received.items()},
         "ack": (topics.ack_topic(_STATION), [Ack]),
         "verdicts": (topics.verdicts_topic(_STATION), [list[Record]]),
+        "containers": (topics.containers_topic(_STATION), [list[Container]]),
         "events": (topics.EVENTS, list(get_args(AnyEvent))),
     }
     types = [type_ for _, carried in routes.values() for type_ in carried]
@@ -67,6 +68,11 @@ def asyncapi(version: str) -> dict[str, Any]:
     for type_ in KINDS.values():
         # The topic gives the kind, so a payload need not.
         schemas[type_.__name__]["required"].remove("kind")
+    # A frame's fields are MQTT user properties, which are all text.
+    for field in schemas[Frame.__name__]["properties"].values():
+        if "enum" not in field and field.get("type") != "string":
+            field.clear()
+            field["type"] = "string"
     return {
         "asyncapi": "3.0.0",
         "info": {"title": "Slabtrace over MQTT 5", "version": version},
@@ -83,8 +89,23 @@ def asyncapi(version: str) -> dict[str, Any]:
             }
             for name in routes
         },
-        "components": {"schemas": schemas},
+        "components": {"schemas": _as_draft_7(schemas)},
     }
+
+
+def _as_draft_7(schema_: Any) -> Any:
+    """AsyncAPI's schemas are JSON Schema draft 7, which spells tuples otherwise than msgspec."""
+    if isinstance(schema_, list):
+        return [_as_draft_7(item) for item in schema_]
+    if not isinstance(schema_, dict):
+        return schema_
+    converted = {name: _as_draft_7(value) for name, value in schema_.items()}
+    if "prefixItems" in converted:
+        converted["additionalItems"] = converted.get("items", True)
+        converted["items"] = converted.pop("prefixItems")
+    if isinstance(converted.get("discriminator"), dict):
+        converted["discriminator"] = converted["discriminator"]["propertyName"]
+    return converted
 
 
 def _channel(address: str, messages: dict[str, Any]) -> dict[str, Any]:
