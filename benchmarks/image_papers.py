@@ -99,7 +99,7 @@ def gem_speed(data, quick):
     def same_steps(path, channel):
         """A slab that fills the frame is spared the morphology as shipped, but not here."""
         features = gem_features(decode_image(path.read_bytes()), channel=channel)
-        return model.frames.ranker.look(features[None])
+        return model.frames.ranker.scores_and_novelty(features[None])
 
     print(f"{'Median ms':26} scikit-image   same steps        gem-paper")
     os.environ["SLABTRACE_FEATURE_CACHE_MB"] = "0"

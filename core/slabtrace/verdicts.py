@@ -18,11 +18,13 @@ class Score(Struct, array_like=True, frozen=True, omit_defaults=True):
     """What the model with version `model` made of one measurement.
 
     Only fusion reads `evidence`. It is empty where `unscored` gives the reason for no score.
+    `advice` marks a poor photo, and says how to take a better one.
     """
 
     model: str
     evidence: bytes = b""
     unscored: str | None = None
+    advice: str | None = None
 
 
 class Rank(Struct, frozen=True):

@@ -38,7 +38,7 @@ def train_model(progress: Progress) -> Model:
         progress("Simulating stone to learn from", done, len(NAMES))
         labelled += examples([variety], range(BLOCKS_A_VARIETY))
     try:
-        model = train(labelled, progress=progress)
+        model = train(labelled, "fast", progress)
     except Unavailable as error:
         log.warning("The demo uses the weaker image method %s: %s", NEEDS_NO_DOWNLOAD, error)
         return train(labelled, NEEDS_NO_DOWNLOAD, progress)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,6 +80,12 @@ def load_weights(name: str) -> Weights:
     return weights
 
 
+@cache
+def check_weights(name: str) -> None:
+    """Raises WeightsMissing as `load_weights` does. A success is remembered."""
+    load_weights(name)
+
+
 def checksum(weights: Weights) -> str:
     digest = hashlib.sha256()
     for name in sorted(weights):
@@ -115,7 +122,7 @@ def _remedy(source: Source) -> str:
 
 
 def _read(path: Path, prefix: str) -> Weights:
-    with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+    with safe_open(path, "numpy") as file:
         names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
         return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
 

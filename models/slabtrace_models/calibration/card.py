@@ -3,25 +3,34 @@
 from functools import cached_property
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Kind = Literal["spectra", "frames"]
 
+# No model names a variety at a lower probability.
+MIN_SURE = 0.8
+
 
 class Thresholds(Struct, frozen=True, kw_only=True):
-    """What a verdict from at least `readings` independent looks at a stone must clear.
+    """What a verdict from at least `readings` distinct measurements of a stone must reach.
 
-    A variety is named from probability `sure`, and ruled out below `ruled_out`; None means that
-    the held-out results support no such claim. Strangeness above `familiar` forbids a name, and
-    above `unknown` the stone resembles nothing known. The varieties at the indices `withheld` are
-    never named: they have too few specimens to show that their held-out errors were rare.
+    Attributes:
+        sure: The probability from which a variety is named. None: held-out results support no name.
+        shortlist: The probability from which a variety is on the shortlist.
+        ruled_out: The probability below which a variety is ruled out. None: none ever is.
+        familiar: The strangeness above which a stone is not typical, and gets no name.
+        unknown: The strangeness above which it resembles nothing known.
+        floors: By the index of the best variety and of a look-alike, the latter's lowest log odds.
+        withheld: The indices of varieties that are never named. Only format 1 has any.
     """
 
     readings: int = 1
     sure: float | None = None
+    shortlist: float = 0.01
     ruled_out: float | None = None
     familiar: float
     unknown: float
+    floors: dict[int, dict[int, float]] = {}
     withheld: list[int] = []
 
 
@@ -29,24 +38,27 @@ class Calibration(Struct, frozen=True, kw_only=True):
     """How the readings of one stone add up.
 
     `correlation` is the share of a reading's error that all readings of its stone have in common.
-    Readings that scatter less than `scatter` (nats squared) count as looks at one spot.
+    Readings that scatter less than `scatter` (nats squared) count as repeats at one spot.
     """
 
     correlation: float = 1.0
     scatter: float = 0.0
-    bars: list[Thresholds]
+    thresholds: list[Thresholds] = field(name="bars")
 
 
 class HeldOut(Struct, frozen=True, kw_only=True):
-    """How single measurements fared whose specimen was kept out of training. All are shares.
+    """How single measurements fared whose specimen was kept out of training.
 
-    `right` is of those identified; `strangers_named` is of varieties kept out of training.
+    `right` is a share of those identified, and `strangers_named` of varieties kept out of
+    training. `shortlisted` is the share whose shortlist held the truth.
     """
 
     tested: int = 0
     accuracy: float | None = None
     identified: float = 0.0
     right: float | None = None
+    shortlisted: float | None = None
+    shortlist_length: float | None = None
     strangers_named: float | None = None
 
 

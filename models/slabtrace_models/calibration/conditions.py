@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from slabtrace.names import name_key
 from slabtrace.verdicts import Score
 from slabtrace_models.calibration import evidence
@@ -60,7 +62,7 @@ def with_finish(card: KindCard | None, score: Score, finish: str | None) -> Scor
     condition = find_condition(card, finish, scored_as.wet)
     if isinstance(condition, str):
         return Score(score.model, unscored=condition)
-    return Score(score.model, evidence.retagged(score.evidence, 2 * condition + tag % 2))
+    return replace(score, evidence=evidence.retagged(score.evidence, 2 * condition + tag % 2))
 
 
 def describe(finish: str | None, wet: bool) -> str:

@@ -62,10 +62,10 @@ def join(evidence: Sequence[bytes]) -> Ints:
     return np.frombuffer(b"".join(evidence), WORD).reshape(len(evidence), -1)
 
 
-def effective_sample_size(looks: float, correlation: float) -> float:
-    """How many independent readings `looks` equally correlated ones are worth.
+def effective_sample_size(count: float, correlation: float) -> float:
+    """How many independent readings `count` equally correlated ones are worth.
 
     >>> [round(effective_sample_size(*case), 2) for case in [(1, 0.25), (20, 1), (1e9, 0.25)]]
     [1.0, 1.0, 4.0]
     """
-    return looks / (1 + (looks - 1) * correlation)
+    return count / (1 + (count - 1) * correlation)

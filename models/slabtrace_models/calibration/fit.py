@@ -1,4 +1,4 @@
-"""From scores on held-out specimens to probabilities, and to the bars that a verdict must clear.
+"""Calibrates scores on held-out specimens into probabilities and verdict thresholds.
 
 Written once for spectra and frames. docs/verdicts.md gives the reasons for each rule.
 """
@@ -27,6 +27,7 @@ class HeldOutScores:
     novelty: Floats
     labels: Ints
     specimens: Ints
+    copy_novelty: Floats | None = None
 
 
 def calibrate(
@@ -37,20 +38,22 @@ def calibrate(
     spread = max((high - low) / 2.56, 1e-9)
     sharpness, logits = fit_pairs(known.scores, known.labels, known.specimens)
     scale = EvidenceScale(sharpness, centre, spread)
-    single = replace(_trials(known, scale), logits=np.maximum(logits, -evidence.FLOOR_NATS))
-    foreign = _trials(strangers, scale) if strangers else None
+    single = replace(_evidence(known, scale), logits=np.maximum(logits, -evidence.FLOOR_NATS))
+    foreign = _evidence(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
-    bars = [fit_thresholds(1, single, foreign)]
+    thresholds = [fit_thresholds(1, single, foreign)]
     for size, pool in pools.items():
         gain = evidence.effective_sample_size(size, correlation)
         foreign_pool = foreign and _pool(foreign, size)
         if len(pool.labels) >= len(single.labels) / 2:
-            bars.append(
+            thresholds.append(
                 fit_thresholds(size, pool.times(gain), foreign_pool and foreign_pool.times(gain))
             )
-    calibration = Calibration(correlation=correlation, scatter=_low_scatter(single), bars=bars)
-    return scale, calibration, summarise(bars[0], single, foreign)
+    calibration = Calibration(
+        correlation=correlation, scatter=_low_scatter(single), thresholds=thresholds
+    )
+    return scale, calibration, summarise(thresholds[0], single, foreign)
 
 
 def uncalibrated(trained_on: HeldOutScores) -> tuple[EvidenceScale, Calibration, HeldOut]:
@@ -60,7 +63,7 @@ def uncalibrated(trained_on: HeldOutScores) -> tuple[EvidenceScale, Calibration,
     sharpness = np.full((classes, classes), 1 / max(typical, 1e-9))
     scale = EvidenceScale(sharpness, float(trained_on.novelty.max()), 1.0)
     never = evidence.MAX_STRANGENESS
-    return scale, Calibration(bars=[Thresholds(familiar=never, unknown=never)]), HeldOut()
+    return scale, Calibration(thresholds=[Thresholds(familiar=never, unknown=never)]), HeldOut()
 
 
 def suspect_labels(known: HeldOutScores) -> Flags:
@@ -71,9 +74,9 @@ def suspect_labels(known: HeldOutScores) -> Flags:
     return lead < -np.quantile(lead[lead > 0], 0.25)
 
 
-def _trials(looks: HeldOutScores, scale: EvidenceScale) -> HeldOutEvidence:
-    rows = scale.evidence(looks.scores, looks.novelty) / evidence.STEPS
-    return HeldOutEvidence(rows[:, :-2], rows[:, -2], looks.labels, looks.specimens)
+def _evidence(held_out: HeldOutScores, scale: EvidenceScale) -> HeldOutEvidence:
+    rows = scale.evidence(held_out.scores, held_out.novelty) / evidence.STEPS
+    return HeldOutEvidence(rows[:, :-2], rows[:, -2], held_out.labels, held_out.specimens)
 
 
 def _by_specimen(specimens: Ints, fewest: int) -> list[Ints]:

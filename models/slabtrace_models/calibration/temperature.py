@@ -1,4 +1,4 @@
-"""From a ranker's scores to log-likelihoods, so that they match what happens on held-out stone.
+"""Temperature scaling: turns scores into log-likelihoods that match held-out results.
 
 A lead over a look-alike means little, and the same lead over a very different variety means much.
 So each pair of varieties has a factor of its own, which grows with how far apart they were.

@@ -1,35 +1,27 @@
-"""Where the bars for `identified`, `unknown` and `mismatch` stand, given held-out results."""
+"""Conformal thresholds for a verdict, from calibrated evidence on held-out specimens.
 
-from collections.abc import Sequence
+The promise: on new stone like the training stone, at least 95% of names are right, the shortlist
+holds the truth 95% of the time, and the truth is ruled out at most once in 200 times.
+
+Every specimen has a weight of one, however many measurements it has. The quantiles and the bound
+count one more specimen, the next, as the worst case (Vovk et al., 2005; Jin and Candès, 2023).
+"""
+
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from slabtrace_models.calibration.card import HeldOut, Thresholds
+from slabtrace_models.calibration.card import MIN_SURE, HeldOut, Thresholds
 from slabtrace_models.data.arrays import Flags, Floats, Ints, log_softmax
 
-MAX_WRONG = 0.05
-SURE_STEPS = (0.8, 0.85, 0.88, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999)
-# A good model takes the strictest bar up to this one that costs it little.
-STRICT = 0.99
-AFFORDABLE = 0.05
-# So few specimens can all be right by luck at a lower bar, so they must meet the strict one.
-FEW_SPECIMENS = 30
-# A variety's next specimen may be unlike the few that were seen, and pass for a look-alike at any
-# confidence. With too few specimens in all to measure that risk, a look-alike is not named.
-ENOUGH_SPECIMENS = 5
-ENOUGH_IN_ALL = 40
-CONFUSED_SHARE = 0.02
-# The look-alikes' errors have flattened every probability, so flawless varieties need only this.
-BESIDE_WITHHELD = 0.9
-# The share of known stone that may be refused a name for looking strange.
-MAX_ATYPICAL = 0.15
-# From so many specimens on, the calibrated probabilities say more than a count of a few errors.
-MANY_SPECIMENS = 60
-MAX_FALSE_ALARMS = 0.002
-RULED_OUT = 0.002
-FEWEST_TRIALS = 10
+PROMISE = 0.95
+# The risks that are aimed at. They lie inside the promise, since a bound holds only on average.
+WRONG_NAMES = 0.03
+FALSE_ALARMS = 0.002
+STRANGERS_NAMED = 0.1
+# A variety as probable as this is on the shortlist, however seldom the model errs.
+ALWAYS_LISTED = 0.1
 
 
 @dataclass(frozen=True)
@@ -44,139 +36,134 @@ class HeldOutEvidence:
     def times(self, gain: float) -> "HeldOutEvidence":
         return replace(self, logits=self.logits * gain)
 
+    def floored(self, floors: dict[int, dict[int, float]]) -> "HeldOutEvidence":
+        logits = self.logits - self.logits.max(axis=1, keepdims=True)
+        lowest = np.full((logits.shape[1],) * 2, -np.inf)
+        for best, others in floors.items():
+            lowest[best, list(others)] = list(others.values())
+        return replace(self, logits=np.maximum(logits, lowest[self.best]))
+
+    @cached_property
+    def weights(self) -> Floats:
+        return np.asarray(1 / np.bincount(self.specimens)[self.specimens])
+
     @cached_property
     def probabilities(self) -> Floats:
         return np.exp(log_softmax(self.logits))
 
     @cached_property
     def confidence(self) -> Floats:
-        highest: Floats = self.probabilities.max(axis=1)
-        return highest
+        return np.asarray(self.probabilities.max(axis=1))
+
+    @cached_property
+    def truth(self) -> Floats:
+        """The probability that was given to the true variety."""
+        return np.asarray(self.probabilities[np.arange(len(self.labels)), self.labels])
 
     @cached_property
     def best(self) -> Ints:
-        best: Ints = self.logits.argmax(axis=1)
-        return best
+        return np.asarray(self.logits.argmax(axis=1))
 
     @cached_property
     def right(self) -> Flags:
-        right: Flags = self.best == self.labels
-        return right
+        return np.asarray(self.best == self.labels)
 
-    def named(self, sure: float | None, familiar: float, withheld: Sequence[int] = ()) -> Flags:
-        clear = (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
-        return clear & ~np.isin(self.best, withheld)
-
-    def apart_from(self, varieties: Sequence[int]) -> "HeldOutEvidence":
-        """The trials whose best variety is none of these."""
-        rows = ~np.isin(self.best, varieties)
-        return HeldOutEvidence(
-            self.logits[rows], self.strangeness[rows], self.labels[rows], self.specimens[rows]
-        )
+    def named(self, sure: float | None, familiar: float = np.inf) -> Flags:
+        return (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
 
 
 def fit_thresholds(
     readings: int, known: HeldOutEvidence, strangers: HeldOutEvidence | None
 ) -> Thresholds:
+    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out."""
+    floors = _confusion_floors(known)
+    ruled_out = _ruled_out(known)
+    known, strangers = known.floored(floors), strangers and strangers.floored(floors)
+    sure = _sure(known)
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
-    margin = 0.5 + 9 / np.sqrt(len(np.unique(known.specimens)))
-    unknown = float(np.quantile(known.strangeness, 0.995) + margin)
-    sure, familiar, withheld = None, unknown, _withheld(known)
-    rest = known.apart_from(withheld)
-    lowest = BESIDE_WITHHELD if withheld and rest.right.all() else _lowest_bar(rest)
-    for step in SURE_STEPS:
-        if step >= lowest:
-            limit = _familiar(step, rest, strangers, unknown)
-            if _reliable(rest, rest.named(step, limit)):
-                sure, familiar = step, limit
-                break
+    unknown = float(np.quantile(known.strangeness, 0.995) + 0.5 + 9 / known.weights.sum() ** 0.5)
     return Thresholds(
         readings=readings,
         sure=sure,
-        ruled_out=_ruled_out(known),
-        familiar=familiar,
+        shortlist=min(_lower_quantile(known.truth, known.weights, 1 - PROMISE), ALWAYS_LISTED),
+        ruled_out=ruled_out,
+        familiar=min(_familiar(sure, known, strangers), unknown),
         unknown=unknown,
-        withheld=withheld,
+        floors=floors,
     )
 
 
 def summarise(
-    bars: Thresholds, known: HeldOutEvidence, strangers: HeldOutEvidence | None
+    thresholds: Thresholds, known: HeldOutEvidence, strangers: HeldOutEvidence | None
 ) -> HeldOut:
-    rule = bars.sure, bars.familiar, bars.withheld
-    named = known.named(*rule)
+    known, rule = known.floored(thresholds.floors), (thresholds.sure, thresholds.familiar)
+    named, foreign = known.named(*rule), strangers and strangers.floored(thresholds.floors)
+    listed = (known.probabilities >= thresholds.shortlist) & ~named[:, None]
+    listed[np.arange(len(named)), known.best] = True
     return HeldOut(
         tested=len(named),
         accuracy=float(known.right.mean()),
         identified=float(named.mean()),
         right=float(known.right[named].mean()) if named.any() else None,
-        strangers_named=float(strangers.named(*rule).mean()) if strangers else None,
+        shortlisted=float(listed[np.arange(len(named)), known.labels].mean()),
+        shortlist_length=float(listed.sum(axis=1).mean()),
+        strangers_named=float(foreign.named(*rule).mean()) if foreign else None,
     )
 
 
-def _withheld(known: HeldOutEvidence) -> list[int]:
-    """The varieties of few specimens that passed for another, or that another passed for."""
-    count = partial(np.bincount, minlength=known.logits.shape[1])
-    specimens = count(known.labels[np.unique(known.specimens, return_index=True)[1]])
-    if specimens.sum() >= ENOUGH_IN_ALL:
-        return []
-    confusions = count(known.labels[~known.right]) + count(known.best[~known.right])
-    confused = confusions > CONFUSED_SHARE * count(known.labels)
-    return np.flatnonzero(confused & (specimens < ENOUGH_SPECIMENS)).tolist()
+def _lower_quantile(values: Floats, weights: Floats, risk: float) -> float:
+    """The value that a new specimen falls below with at most that risk, or else the lowest."""
+    order = np.argsort(values)
+    allowed = risk * (weights.sum() + 1) - 1
+    return float(values[order[np.searchsorted(np.cumsum(weights[order]), allowed, "right")]])
 
 
-def _lowest_bar(known: HeldOutEvidence) -> float:
-    """The confidence that names nearly as many as there are right answers."""
-    if len(np.unique(known.specimens)) < FEW_SPECIMENS:
-        return STRICT
-    named = (1 - AFFORDABLE) * known.right.mean()
-    return min(float(np.quantile(known.confidence, 1 - named)), STRICT)
+def _confusion_floors(known: HeldOutEvidence) -> dict[int, dict[int, float]]:
+    """The lowest log odds of one variety against another that it was confused with.
 
-
-def _reliable(known: HeldOutEvidence, named: Flags) -> bool:
-    """With many specimens, the probabilities must promise half the errors allowed, and hold."""
-    if len(np.unique(known.specimens)) < MANY_SPECIMENS or named.sum() < FEWEST_TRIALS / 2:
-        return _proven(known, named)
-    count, wrong = named.sum(), np.sum(~known.right[named])
-    promised = np.sum(1 - known.confidence[named])
-    kept = wrong <= min(promised + np.sqrt(promised) + 0.5, 1 + MAX_WRONG * count)
-    return bool(promised <= MAX_WRONG / 2 * count and (kept or _proven(known, named)))
-
-
-def _proven(known: HeldOutEvidence, named: Flags) -> bool:
-    """Whether the share of wrong names, plus its standard error over specimens, is low enough.
-
-    A few confident specimens may be right by luck, so one more is imagined among them that
-    is as often wrong as all held-out stone is.
+    After n specimens of a variety, the next is unlike them all with a chance of 1 / (n + 1). Its
+    score then means nothing, and it errs as often as the held-out specimens did.
     """
-    count = int(named.sum())
-    if count < FEWEST_TRIALS:
-        return False
-    wrong, specimens = ~known.right[named], known.specimens[named]
-    residuals = np.bincount(specimens, wrong - wrong.mean())
-    share = (wrong.sum() + 0.5 + np.linalg.norm(residuals)) / count
-    worth = count**2 / (np.bincount(specimens) ** 2).sum()  # Kish's effective number of them
-    return bool(share + max(1 - known.right.mean() - share, 0) / (1 + worth) <= MAX_WRONG)
+    classes, wrong = known.logits.shape[1], ~known.right
+    confused = np.zeros((classes, classes))
+    np.add.at(confused, (known.best[wrong], known.labels[wrong]), known.weights[wrong])
+    specimens = np.maximum(np.bincount(known.labels, known.weights, classes), 1)[:, None]
+    odds = np.minimum((confused + confused.T) / specimens / (specimens + 1), 1 / 2)
+    return {
+        best: {int(other): round(float(np.log(row[other])), 3) for other in np.flatnonzero(row)}
+        for best, row in enumerate(odds)
+        if row.any()
+    }
+
+
+def _sure(known: HeldOutEvidence) -> float | None:
+    """The lowest confidence from which the bound on wrong names is met.
+
+    Above PROMISE the calibrated probability is itself the bound, unless held-out errors refute it.
+    A good model is stricter than it need be, and declines its least confident verdicts.
+    """
+    lowest = np.clip(np.quantile(known.confidence, 1 - PROMISE), MIN_SURE, 0.99)
+    for sure in 1 - np.geomspace(1 - lowest, 0.001, 60):
+        named = known.weights * known.named(sure)
+        next_specimen = sure < PROMISE
+        if named @ ~known.right + next_specimen <= WRONG_NAMES * (named.sum() + next_specimen):
+            return float(sure) if named.any() else None
+    return None
+
+
+def _ruled_out(known: HeldOutEvidence) -> float:
+    """Too few specimens cannot show so rare a risk, so the tail is extended as an exponential."""
+    reached = max(1 / (known.weights.sum() + 1), FALSE_ALARMS)
+    lowest = _lower_quantile(known.truth, known.weights, FALSE_ALARMS)
+    return min(float(lowest ** (np.log(FALSE_ALARMS) / np.log(reached))), FALSE_ALARMS)
 
 
 def _familiar(
-    sure: float, known: HeldOutEvidence, strangers: HeldOutEvidence | None, unknown: float
+    sure: float | None, known: HeldOutEvidence, strangers: HeldOutEvidence | None
 ) -> float:
-    """The strangeness that best parts known stone from strangers, among confident verdicts."""
-    own = np.sort(known.strangeness[known.confidence >= sure])
-    if strangers is None or not len(own):
-        return unknown
-    foreign = np.sort(strangers.strangeness[strangers.confidence >= sure])
-    limits = np.linspace(min(float(np.quantile(own, 1 - MAX_ATYPICAL)), unknown), unknown, 101)
-    lost = 1 - np.searchsorted(own, limits, "right") / len(own)
-    passed = np.searchsorted(foreign, limits, "right") / len(strangers.labels)
-    cost = lost + passed
-    return float(np.median(limits[cost <= cost.min() + 1e-9]))
-
-
-def _ruled_out(known: HeldOutEvidence) -> float | None:
-    """A probability that the true variety hardly ever falls below."""
-    if len(known.labels) < FEWEST_TRIALS:
-        return None
-    truth = known.probabilities[np.arange(len(known.labels)), known.labels]
-    return min(RULED_OUT, float(np.quantile(truth, MAX_FALSE_ALARMS, method="lower")) / 2)
+    """The strangeness that lets few strangers be named, yet keeps most names of known stone."""
+    if strangers is None or sure is None:
+        return np.inf
+    passing = np.where(strangers.named(sure), strangers.strangeness, np.inf)
+    refuses_strangers = np.quantile(passing, STRANGERS_NAMED, method="lower")
+    return float(max(refuses_strangers, np.quantile(known.strangeness[known.named(sure)], PROMISE)))

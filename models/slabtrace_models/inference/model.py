@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from slabtrace.errors import BadInput
 from slabtrace.verdicts import Score
@@ -22,6 +23,7 @@ from slabtrace_models.spectra.predictors import SpectralRanker
 from slabtrace_models.vision.ranker import ImageRanker
 
 if TYPE_CHECKING:
+    from slabtrace_models.segmentation.piece import Piece
     from slabtrace_models.vision.method import ImageMethod
 
 # Small enough that a batch's kernel matrix stays in the processor's cache.
@@ -89,10 +91,32 @@ class Model:
 
     def score_pictures(self, pictures: Sequence[Picture]) -> list[Score]:
         """As `score_curves`. A damaged image raises BadInput; a blank one is unscored."""
+        return [self.score_piece(picture) for picture in pictures]
+
+    def score_piece(self, picture: Picture, piece: "Piece | None" = None) -> Score:
+        """The score of one piece in a picture, by default the largest."""
+        from slabtrace_models.vision.method import BlankFrame, photo_advice
+
         part, kind = self.frames, self.card.frames
         if part is None or kind is None:
-            return [Score(self.version, unscored=NO_FRAMES)] * len(pictures)
-        return [self._score_picture(part, kind, picture) for picture in pictures]
+            return Score(self.version, unscored=NO_FRAMES)
+        tag = _tag(kind, picture.finish, picture.wet, None)
+        if isinstance(tag, str):
+            return Score(self.version, unscored=tag)
+        data = picture.read()
+        try:
+            features = self.image_method.describe(data, piece)
+        except BlankFrame as blank:
+            return Score(self.version, unscored=str(blank))
+        (score,) = self._score(part, features[None], [tag])
+        return replace(score, advice=piece.advice if piece else photo_advice(data))
+
+    def check_ready(self) -> None:
+        """Raises WeightsMissing unless the weights that pictures need are sound, once fetched."""
+        from slabtrace_models.backbones.weights import check_weights
+
+        for name in self.image_method.backbones if self.frames else ():
+            check_weights(name)
 
     @cached_property
     def image_method(self) -> "ImageMethod":
@@ -101,18 +125,6 @@ class Model:
         if self.card.frames is None:
             raise BadInput(NO_FRAMES)
         return image_method(self.card.frames.method)
-
-    def _score_picture(self, part: FramesPart, kind: KindCard, picture: Picture) -> Score:
-        from slabtrace_models.vision.method import BlankFrame
-
-        tag = _tag(kind, picture.finish, picture.wet, None)
-        if isinstance(tag, str):
-            return Score(self.version, unscored=tag)
-        try:
-            features = self.image_method.describe(picture.read())
-        except BlankFrame as blank:
-            return Score(self.version, unscored=str(blank))
-        return self._score(part, features[None], [tag])[0]
 
     def _score(
         self,
@@ -127,7 +139,7 @@ class Model:
             features = np.where(finite[:, None], features, 0)
             reason = "the measurement holds a value that is not a finite number"
             tags = [tag if sound else reason for tag, sound in zip(tags, finite, strict=True)]
-        scores, novelty = part.ranker.look(features)
+        scores, novelty = part.ranker.scores_and_novelty(features)
         rows = part.scale.evidence(scores if trust is None else scores * trust, novelty)
         if any(tags):
             rows[:, -1] = [0 if isinstance(tag, str) else tag for tag in tags]

@@ -18,11 +18,12 @@ from slabtrace.storage.atomic_write import write_durably
 from slabtrace_models.calibration import evidence
 from slabtrace_models.calibration.card import Card
 from slabtrace_models.data.arrays import Floats
+from slabtrace_models.inference.migration import upgrade_card
 from slabtrace_models.inference.model import FramesPart, Model, SpectraPart
 from slabtrace_models.vision.ranker import Head
 
 MAGIC = b"slabtrace model "
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = MAGIC + b"%d\n" % FORMAT_VERSION
 CHECKSUM_BYTES = 32
 VERSION_DIGITS = 12
@@ -40,26 +41,26 @@ class _Contents(Struct):
 
 class _Body(Struct):
     contents: msgspec.Raw
-    answers: list[Floats]
+    outputs: list[Floats] = msgspec.field(name="answers")
 
 
 def dumps(model: Model) -> bytes:
-    body = _encode(_Body(msgspec.Raw(_contents(model)), _answers(model)))
+    body = _encode(_Body(msgspec.Raw(_contents(model)), _probe_outputs(model)))
     return HEADER + hashlib.sha256(body).digest() + body
 
 
 def loads(data: bytes) -> Model:
     """Raises BadInput for a file that is damaged, or that would not predict as it once did."""
-    checked = _checked_body(data)
+    format_version, checked = _checked_body(data)
     try:
         body = msgspec.msgpack.decode(checked, type=_Body, dec_hook=_from_bytes)
         contents = msgspec.msgpack.decode(body.contents, type=_Contents, dec_hook=_from_bytes)
         card = msgspec.structs.replace(contents.card, version=_version(bytes(body.contents)))
-        model = Model(card, contents.spectra, contents.frames)
-        answers = _answers(model)
+        model = Model(upgrade_card(card, format_version), contents.spectra, contents.frames)
+        outputs = _probe_outputs(model)
     except (ValueError, TypeError, LookupError, AttributeError, EOFError) as error:
         raise BadInput(f"this release cannot use the model file ({error}); train again") from None
-    _check_unchanged(model, answers, body.answers)
+    _check_unchanged(model, outputs, body.outputs)
     return model
 
 
@@ -96,32 +97,40 @@ def _version(contents: bytes) -> str:
     return hashlib.sha256(contents).hexdigest()[:VERSION_DIGITS]
 
 
-def _checked_body(data: bytes) -> bytes:
+def _checked_body(data: bytes) -> tuple[int, bytes]:
+    """The file's format, and its body."""
     if not data.startswith(MAGIC):
         raise BadInput("this is not a Slabtrace model file")
-    if not data.startswith(HEADER) and len(data) > len(HEADER):
+    formats = {MAGIC + b"%d\n" % number: number for number in range(1, FORMAT_VERSION + 1)}
+    format_version = formats.get(data[: len(HEADER)])
+    if format_version is None and len(data) > len(HEADER):
         found = data[len(MAGIC) : len(HEADER) + 4].split(b"\n")[0].decode("ascii", "replace")
-        raise BadInput(f"the model file has format {found!r}; this release reads {FORMAT_VERSION}")
+        raise BadInput(
+            f"the model file has format {found!r}; this release reads up to {FORMAT_VERSION}"
+        )
     start = len(HEADER) + CHECKSUM_BYTES
-    if hashlib.sha256(data[start:]).digest() != data[len(HEADER) : start]:
+    if not format_version or hashlib.sha256(data[start:]).digest() != data[len(HEADER) : start]:
         raise BadInput("the model file is damaged or cut short: its checksum does not match")
-    return data[start:]
+    return format_version, data[start:]
 
 
-def _answers(model: Model) -> list[Floats]:
+def _probe_outputs(model: Model) -> list[Floats]:
     parts = [part for part in (model.spectra, model.frames) if part is not None]
-    return [part.scale.evidence(*part.ranker.look(part.probes)) / evidence.STEPS for part in parts]
+    return [
+        part.scale.evidence(*part.ranker.scores_and_novelty(part.probes)) / evidence.STEPS
+        for part in parts
+    ]
 
 
-def _check_unchanged(model: Model, answers: list[Floats], recorded: list[Floats]) -> None:
+def _check_unchanged(model: Model, outputs: list[Floats], recorded: list[Floats]) -> None:
     if model.frames and model.frames.extractor != model.image_method.extractor:
         raise BadInput(
             f"the model was trained on image features {model.frames.extractor!r}, and this "
             f"release computes {model.image_method.extractor!r}; train again"
         )
-    if [now.shape for now in answers] != [then.shape for then in recorded] or not all(
+    if [now.shape for now in outputs] != [then.shape for then in recorded] or not all(
         np.allclose(now, then, rtol=0, atol=PROBE_TOLERANCE)
-        for now, then in zip(answers, recorded, strict=True)
+        for now, then in zip(outputs, recorded, strict=True)
     ):
         raise BadInput(
             "with the libraries installed now, the model no longer predicts as it did; train again"

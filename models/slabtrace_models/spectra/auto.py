@@ -24,7 +24,7 @@ class KernelCommittee(SpectralClassifier):
     def __init__(self, recipes: Sequence[KernelModelSpec] = RECIPES[:CHOSEN]) -> None:
         self.recipes = recipes
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Committee:
+    def _predictor(self, X: Floats, labels: Ints, specimens: Ints) -> Committee:
         return Committee([fit_member(recipe, X, labels, specimens) for recipe in self.recipes])
 
 

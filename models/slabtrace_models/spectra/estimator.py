@@ -16,7 +16,7 @@ BATCH = 256
 
 
 class SpectralClassifier(ClassifierMixin, BaseEstimator):
-    """Takes raw reflectance [readings, bands]. Subclasses give `_machine`."""
+    """Takes raw reflectance [readings, bands]. Subclasses give `_predictor`."""
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2, ensure_min_features=2)
@@ -24,7 +24,7 @@ class SpectralClassifier(ClassifierMixin, BaseEstimator):
             check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
         specimens = np.arange(len(X)) if groups is None else np.asarray(groups)
-        self.machine_ = self._machine(X, labels, specimens)
+        self.predictor_ = self._predictor(X, labels, specimens)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -38,10 +38,10 @@ class SpectralClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, X: Any) -> Floats:
         X = checked(self, X)
         if len(X) <= BATCH:
-            return self.machine_(X)
-        return np.vstack([self.machine_(X[row : row + BATCH]) for row in range(0, len(X), BATCH)])
+            return self.predictor_(X)
+        return np.vstack([self.predictor_(X[row : row + BATCH]) for row in range(0, len(X), BATCH)])
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
+    def _predictor(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         raise NotImplementedError
 
 

@@ -1,6 +1,6 @@
 """The two classifiers of Araújo et al. (2010), as scikit-learn estimators on raw reflectance.
 
-Each smooths first, and folds the smoothing into its `machine_`.
+Each smooths first, and folds the smoothing into its `predictor_`.
 """
 
 import warnings
@@ -36,7 +36,7 @@ class FunctionalLinearRegression(SpectralClassifier):
         self.smoother = smoother
         self.coding = coding
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
+    def _predictor(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         embed, classes = embedding(self.smoother, X), len(self.classes_)
         targets = labels[:, None] if self.coding == "number" else np.eye(classes)[labels]
         mean = targets.mean(axis=0)
@@ -65,7 +65,7 @@ class FunctionalSVM(SpectralClassifier):
         self.sigma = sigma
         self.omega = omega
 
-    def _machine(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
+    def _predictor(self, X: Floats, labels: Ints, specimens: Ints) -> Predictor:
         embed, kernel = embedding(self.smoother, X), Kernel(self.kernel, self.sigma, self.omega)
         curves = embed(X)
         svc = solve_svm(kernel(curves, curves), labels, self.C)

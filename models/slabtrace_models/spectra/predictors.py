@@ -6,7 +6,7 @@ Each maps reflectance [n, bands] to scores [n, classes], and needs numpy alone.
 from functools import cached_property
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from slabtrace_models.calibration.novelty import NoveltyDetector, fit_novelty_detector
 from slabtrace_models.data.arrays import Floats, Ints
@@ -46,16 +46,16 @@ class PairwiseSVM(Struct, frozen=True, tag=True, dict=True):
     biases: Floats
 
     def __call__(self, rows: Floats) -> Floats:
-        """Each class's worst duel, with the winner of libsvm's vote always on top."""
+        """Each class's lowest pairwise score, with the winner of libsvm's vote always on top."""
         similarity = self.kernel(self.embed(rows), self.support)
         halves = np.empty((len(self.counts), len(rows), len(self.counts)))
         for half, (block, weights) in zip(halves, self._blocks, strict=True):
             np.dot(similarity[:, block], weights, out=half)
-        duels = halves.transpose(1, 0, 2) - halves.transpose(1, 2, 0) + self._biases
-        scores: Floats = duels.min(axis=2)
+        pairwise = halves.transpose(1, 0, 2) - halves.transpose(1, 2, 0) + self._biases
+        scores: Floats = pairwise.min(axis=2)
         top = scores.max(axis=1)
         if top.min() <= 0:
-            winners = (duels > 0).sum(axis=2).argmax(axis=1)
+            winners = (pairwise > 0).sum(axis=2).argmax(axis=1)
             scores[np.arange(len(rows)), winners] = top + 1e-6 * (top <= 0)
         return scores
 
@@ -74,10 +74,10 @@ class Committee(Struct, frozen=True, tag=True, dict=True):
     members: list[EnsembleMember]
 
     def __call__(self, rows: Floats) -> Floats:
-        return self._folded(rows)
+        return self._compiled(rows)
 
     @cached_property
-    def _folded(self) -> CompiledCommittee:
+    def _compiled(self) -> CompiledCommittee:
         return CompiledCommittee(self.members)
 
 
@@ -85,21 +85,25 @@ Predictor = Affine | ClassNumber | PairwiseSVM | Committee
 
 
 class SpectralRanker(Struct, frozen=True):
-    """The gauge sees the roots of the reflectance, after `bands` has averaged out its noise."""
+    """The detector sees the roots of the reflectance, after `bands` has averaged out its noise."""
 
-    machine: Predictor
+    predictor: Predictor = field(name="machine")
     bands: Floats
-    gauge: NoveltyDetector
+    novelty_detector: NoveltyDetector = field(name="gauge")
 
-    def look(self, reflectance: Floats) -> tuple[Floats, Floats]:
-        return self.machine(reflectance), self.gauge.novelty(_roots(reflectance.dot(self.bands)))
+    def scores_and_novelty(self, reflectance: Floats) -> tuple[Floats, Floats]:
+        return self.predictor(reflectance), self.novelty_detector.novelty(
+            _roots(reflectance.dot(self.bands))
+        )
 
 
-def spectral_ranker(machine: Predictor, reflectance: Floats, labels: Ints) -> SpectralRanker:
+def spectral_ranker(predictor: Predictor, reflectance: Floats, labels: Ints) -> SpectralRanker:
     """A variety's readings lie along a curve, so novelty is measured from the nearest reading."""
     bands = band_filter(reflectance.shape[1], (0, 1), blur=3)
-    gauge = fit_novelty_detector(_roots(reflectance @ bands), labels, 0.002, centre_rows(labels))
-    return SpectralRanker(machine, bands, gauge)
+    novelty_detector = fit_novelty_detector(
+        _roots(reflectance @ bands), labels, 0.002, centre_rows(labels)
+    )
+    return SpectralRanker(predictor, bands, novelty_detector)
 
 
 def centre_rows(labels: Ints) -> Ints:

@@ -7,17 +7,16 @@ import numpy as np
 from slabtrace_models.calibration.card import KindCard
 from slabtrace_models.calibration.conditions import USUAL_FINISH, describe, find_condition
 from slabtrace_models.calibration.fit import HeldOutScores
-from slabtrace_models.calibration.thresholds import ENOUGH_SPECIMENS
 from slabtrace_models.training.training_set import TrainingSet, list_some
 
 USEFUL_SHARE = 0.5
+ENOUGH_SPECIMENS = 5
 
 
 def advise(data: TrainingSet, kind: KindCard, known: HeldOutScores | None) -> list[str]:
     return [
         *data.notes,
         *_on_verdicts(data, kind, known),
-        *_on_withheld(kind),
         *_on_specimens(data),
         *_on_conditions(data, kind),
     ]
@@ -34,9 +33,9 @@ def _on_verdicts(data: TrainingSet, kind: KindCard, known: HeldOutScores | None)
         return []
     finding = "cannot support a sure verdict" if not held_out.identified else "are often not sure"
     helps = [
-        f"{bars.readings} or more {noun} of each stone, at different spots"
-        for bars in kind.calibration.bars[1:]
-        if bars.sure is not None and not held_out.identified
+        f"{thresholds.readings} or more {noun} of each stone, at different spots"
+        for thresholds in kind.calibration.thresholds[1:]
+        if thresholds.sure is not None and not held_out.identified
     ][:1]
     pairs = _confused_pairs(data.varieties, known)
     helps.append(
@@ -47,16 +46,6 @@ def _on_verdicts(data: TrainingSet, kind: KindCard, known: HeldOutScores | None)
         f"Single {noun} {finding}: of {held_out.tested} from held-out specimens, "
         f"{held_out.accuracy:.0%} ranked the right variety first and {held_out.identified:.0%} "
         f"were identified. What would help: {'; '.join(helps)}."
-    ]
-
-
-def _on_withheld(kind: KindCard) -> list[str]:
-    bars = kind.calibration.bars[0]
-    if bars.sure is None or not bars.withheld:
-        return []
-    return [
-        f"One measurement will not name {list_some([kind.varieties[n] for n in bars.withheld])}: "
-        "they were confused with other varieties, and have too few specimens to show how often."
     ]
 
 

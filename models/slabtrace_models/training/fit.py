@@ -1,4 +1,4 @@
-"""From labelled examples to a calibrated model."""
+"""Trains a calibrated model on labelled examples."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -67,9 +67,9 @@ def train(
     """
     progress = progress or _quiet
     spectra = frames = None
-    studied: dict[str, _FittedKind] = {}
+    fitted_kinds: dict[str, _FittedKind] = {}
     for training_set in _training_sets(examples, method, progress):
-        done = studied[training_set.noun] = _study(training_set, progress)
+        done = fitted_kinds[training_set.noun] = _cross_validate(training_set, progress)
         rows, labels = done.rows, training_set.labels[done.rows]
         probes = training_set.features[rows[np.linspace(0, len(rows) - 1, PROBES).astype(int)]]
         if isinstance(training_set, SpectraTrainingSet):
@@ -82,13 +82,13 @@ def train(
             frames = FramesPart(training_set.fit(rows, labels), done.scale, probes, extractor)
     card = Card(
         version="",
-        varieties=sorted({name for done in studied.values() for name in done.kind.varieties}),
-        spectra=studied[SpectraTrainingSet.noun].kind if spectra else None,
-        frames=studied[FramesTrainingSet.noun].kind if frames else None,
-        joint=_joint(studied),
-        advice=[line for done in studied.values() for line in done.advice],
+        varieties=sorted({name for done in fitted_kinds.values() for name in done.kind.varieties}),
+        spectra=fitted_kinds[SpectraTrainingSet.noun].kind if spectra else None,
+        frames=fitted_kinds[FramesTrainingSet.noun].kind if frames else None,
+        joint=_joint(fitted_kinds),
+        advice=[line for done in fitted_kinds.values() for line in done.advice],
     )
-    doubts = [doubt for done in studied.values() for doubt in done.doubts]
+    doubts = [doubt for done in fitted_kinds.values() for doubt in done.doubts]
     return versioned(Model(card, spectra, frames, doubts))
 
 
@@ -102,13 +102,16 @@ def rank(
     (training_set,) = _training_sets(examples, method, _quiet)
     features, refused = training_set.features_of(samples)
     ranker = training_set.fit(np.arange(len(training_set.labels)), training_set.labels)
-    scores = ranker.look(features)[0]
+    scores = ranker.scores_and_novelty(features)[0]
     scores[refused] = np.nan
     return training_set.varieties, scores
 
 
-def _joint(studied: dict[str, _FittedKind]) -> Joint | None:
-    spectra, frames = studied.get(SpectraTrainingSet.noun), studied.get(FramesTrainingSet.noun)
+def _joint(fitted_kinds: dict[str, _FittedKind]) -> Joint | None:
+    spectra, frames = (
+        fitted_kinds.get(SpectraTrainingSet.noun),
+        fitted_kinds.get(FramesTrainingSet.noun),
+    )
     if spectra and frames and spectra.kind.varieties == frames.kind.varieties:
         return joint.fit_joint(spectra.kind, spectra.held_out, frames.held_out)
     return None
@@ -146,8 +149,8 @@ def _training_sets(
     return training_sets
 
 
-def _study(training_set: AnyTrainingSet, progress: Progress) -> _FittedKind:
-    """Finds how far the lesson's method can be trusted, and which examples to fit it on."""
+def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _FittedKind:
+    """Finds how far the method can be trusted, and which examples to fit it on."""
     rows = np.arange(len(training_set.labels))
     tested, known = _hold_out_specimens(training_set, rows, progress)
     doubts = [] if known is None else _doubts(training_set, tested, known)
@@ -160,7 +163,9 @@ def _study(training_set: AnyTrainingSet, progress: Progress) -> _FittedKind:
         )
         tested, known = _hold_out_specimens(training_set, rows, progress)
     if known is None:
-        own = training_set.fit(rows, training_set.labels[rows]).look(training_set.features[rows])
+        own = training_set.fit(rows, training_set.labels[rows]).scores_and_novelty(
+            training_set.features[rows]
+        )
         fitted = fit.uncalibrated(
             HeldOutScores(*own, training_set.labels[rows], training_set.specimens[rows])
         )
@@ -181,8 +186,8 @@ def _study(training_set: AnyTrainingSet, progress: Progress) -> _FittedKind:
     )
     held_out: joint.BySpecimen = {}
     if known is not None:
-        said = fitted[0].evidence(known.scores, known.novelty)
-        held_out = joint.by_specimen([training_set.examples[row] for row in tested], said)
+        evidence_rows = fitted[0].evidence(known.scores, known.novelty)
+        held_out = joint.by_specimen([training_set.examples[row] for row in tested], evidence_rows)
     advice = advise(training_set, kind, known)
     return _FittedKind(rows, fitted[0], kind, advice, [d for _, d in doubts], held_out)
 
@@ -212,11 +217,17 @@ def _hold_out(
     if not folds:
         return rows[:0], None
     tested = np.concatenate([rows[held] for held in folds])
-    scores, novelty = [], []
+    scores, novelty, copy_novelty = [], [], []
     for done, held in enumerate(folds):
         progress(doing, done, len(folds))
         classes, labels = np.unique(training_set.labels[rows[~held]], return_inverse=True)
-        own, new = training_set.fit(rows[~held], labels).look(training_set.features[rows[held]])
+        ranker = training_set.fit(rows[~held], labels)
+        features = np.concatenate(
+            [training_set.features[rows[held]], training_set.copies_of(rows[held])[0]]
+        )
+        own, new = ranker.scores_and_novelty(features)
+        own, (new, of_copies) = own[: held.sum()], np.split(new, [held.sum()])
+        copy_novelty.append(of_copies)
         scores.append(np.full((len(own), len(training_set.varieties)), -1e30))
         scores[-1][:, classes] = own
         novelty.append(new)
@@ -226,6 +237,7 @@ def _hold_out(
         np.concatenate(novelty),
         training_set.labels[tested],
         training_set.specimens[tested],
+        np.concatenate(copy_novelty),
     )
 
 

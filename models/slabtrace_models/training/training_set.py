@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import cast
+from zlib import crc32
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from slabtrace_models.data.samples import Curve, Example, Picture
 from slabtrace_models.spectra.grid import common_grid, resample
 from slabtrace_models.spectra.methods import spectral_method
 from slabtrace_models.spectra.predictors import SpectralRanker, spectral_ranker
-from slabtrace_models.vision.method import BlankFrame
-from slabtrace_models.vision.methods import image_method
+from slabtrace_models.vision.method import BlankFrame, photo_advice
+from slabtrace_models.vision.methods import image_method, method_to_train
 from slabtrace_models.vision.ranker import ImageRanker, fit_image_ranker
 
 # (what is being done, steps done, steps in all)
 Progress = Callable[[str, int, int], None]
+# Copies show the head how light, focus and scale move the features. Those ways are much the same
+# for all stone, so a large training set needs copies of only this many images.
+MAX_ALTERED = 200
 
 
 class TrainingSet:
@@ -30,6 +34,8 @@ class TrainingSet:
     folds: int
     features: Floats
     specimens: Ints
+    # The features of an example's altered copies, by its row.
+    copies: dict[int, Floats]
 
     def __init__(self, examples: Sequence[Example], method: str, notes: list[str]) -> None:
         self.examples, self.method, self.notes = list(examples), method, notes
@@ -40,7 +46,13 @@ class TrainingSet:
             raise BadInput("; ".join([problem, *notes]))
         numbers = {variety: number for number, variety in enumerate(self.varieties)}
         self.labels: Ints = np.array([numbers[example.variety] for example in examples])
-        self.conditions = conditions_of(examples)
+        self.conditions, self.copies = conditions_of(examples), {}
+
+    def copies_of(self, rows: Ints) -> tuple[Floats, Ints]:
+        """The features of the rows' altered copies, and for each its position among `rows`."""
+        none = self.features[:0]
+        found = [self.copies.get(row, none) for row in rows.tolist()]
+        return np.concatenate(found), np.repeat(np.arange(len(rows)), list(map(len, found)))
 
     def _number_specimens(self) -> Ints:
         """Unnamed examples are specimens of their own, except that exact copies are one."""
@@ -86,8 +98,8 @@ class SpectraTrainingSet(TrainingSet):
 
     def fit(self, rows: Ints, labels: Ints) -> SpectralRanker:
         reflectance = self.features[rows]
-        machine = self.classifier.fit(reflectance, labels, self.specimens[rows]).machine_
-        return spectral_ranker(machine, reflectance, labels)
+        predictor = self.classifier.fit(reflectance, labels, self.specimens[rows]).predictor_
+        return spectral_ranker(predictor, reflectance, labels)
 
 
 class FramesTrainingSet(TrainingSet):
@@ -95,8 +107,9 @@ class FramesTrainingSet(TrainingSet):
     folds = 5
 
     def __init__(self, examples: Sequence[Example], method: str, progress: Progress) -> None:
+        method = method_to_train(method)
         self.image_method = image_method(method)
-        kept, features, blank = [], [], []
+        kept, features, poor = [], [], []
         self.views: list[Floats] = []
         for done, example in enumerate(examples):
             progress("Describing images", done, len(examples))
@@ -104,20 +117,36 @@ class FramesTrainingSet(TrainingSet):
             name = example.name or picture.name or f"image {done + 1}"
             try:
                 data = picture.read()
-                features.append(self.image_method.describe(data))
+                described = self.image_method.describe(data)
+                if advice := photo_advice(data):
+                    raise BlankFrame(advice)
+                features.append(described)
                 if self.image_method.training_views:
                     self.views.append(self.image_method.training_rows(data))
                 kept.append(example)
             except BlankFrame as reason:
-                blank.append(f"{name} ({reason})")
+                poor.append(f"{name} ({reason})")
             except BadInput as error:
                 raise BadInput(f"cannot train on {name}: {error}") from None
         progress("Describing images", len(examples), len(examples))
         super().__init__(
-            kept, method, [f"Blank images are left out: {list_some(blank)}."] * bool(blank)
+            kept, method, [f"Blank or poor images are left out: {list_some(poor)}."] * bool(poor)
         )
         self.features = np.stack(features)
         self.specimens = self._number_specimens()
+        if self.image_method.altered:
+            self._describe_copies(progress)
+
+    def _describe_copies(self, progress: Progress) -> None:
+        """Images are chosen by their features, so a retraining mostly finds its copies cached."""
+        order = np.argsort([crc32(row.tobytes()) for row in self.features], kind="stable")
+        each = len(order) if len(order) <= MAX_ALTERED else MAX_ALTERED // len(self.varieties) or 1
+        by_variety = (order[self.labels[order] == label] for label in range(len(self.varieties)))
+        rows = [row for own in by_variety for row in own[:each].tolist()]
+        for done, row in enumerate(rows):
+            progress("Describing copies in other light", done, len(rows))
+            picture = cast(Picture, self.examples[row].sample)
+            self.copies[row] = self.image_method.altered_rows(picture.read())
 
     def features_of(self, samples: Sequence[Curve | Picture]) -> tuple[Floats, list[int]]:
         features, blank = np.zeros((len(samples), self.features.shape[1]), np.float32), []
@@ -129,11 +158,10 @@ class FramesTrainingSet(TrainingSet):
         return features, blank
 
     def fit(self, rows: Ints, labels: Ints) -> ImageRanker:
-        if not self.views:
-            return fit_image_ranker(self.image_method.head(), self.features[rows], labels)
-        views = [self.views[row] for row in rows]
-        repeated = np.repeat(labels, [len(each) for each in views])
-        return fit_image_ranker(self.image_method.head(), np.concatenate(views), repeated)
+        own = [self.views[row] if self.views else self.features[row, None] for row in rows]
+        copies, of_rows = self.copies_of(rows)
+        repeated = np.r_[np.repeat(labels, [len(each) for each in own]), labels[of_rows]]
+        return fit_image_ranker(self.image_method.head(), np.concatenate([*own, copies]), repeated)
 
 
 def one_spelling(examples: Sequence[Example]) -> list[Example]:

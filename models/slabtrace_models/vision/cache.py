@@ -29,17 +29,22 @@ def cached(
     extractor: str, data: bytes, extract: Callable[[], NDArray[np.float32]]
 ) -> NDArray[np.float32]:
     """The vector that `extract` makes of `data`, computed only if the cache lacks it."""
+    body = cached_bytes(extractor, data, lambda: extract().astype("<f4").tobytes())
+    return np.frombuffer(body, "<f4").astype(np.float32)
+
+
+def cached_bytes(extractor: str, data: bytes, extract: Callable[[], bytes]) -> bytes:
     shard_limit_bytes = _limit_mb() * MEGABYTE // SHARDS
     if not shard_limit_bytes:
         return extract()
     path = _entry_path(extractor, data)
-    features = _read(path)
-    if features is None:
-        features = extract()
+    body = _read(path)
+    if body is None:
+        body = extract()
         with suppress(OSError):  # A full or read-only disk must not cost a verdict.
-            _write(path, features)
+            _write(path, body)
             _trim(path.parent, shard_limit_bytes)
-    return features
+    return body
 
 
 def _entry_path(extractor: str, data: bytes) -> Path:
@@ -59,7 +64,7 @@ def _checksum(body: bytes) -> bytes:
     return zlib.crc32(body, 1).to_bytes(4)
 
 
-def _read(path: Path) -> NDArray[np.float32] | None:
+def _read(path: Path) -> bytes | None:
     try:
         entry = path.read_bytes()
     except OSError:
@@ -69,11 +74,10 @@ def _read(path: Path) -> NDArray[np.float32] | None:
         return None
     with suppress(OSError):
         os.utime(path)
-    return np.frombuffer(body, "<f4").astype(np.float32)
+    return body
 
 
-def _write(path: Path, features: NDArray[np.float32]) -> None:
-    body = features.astype("<f4").tobytes()
+def _write(path: Path, body: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{uuid.uuid4().hex}.part")
     partial.write_bytes(body + _checksum(body))

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from slabtrace.errors import BadInput
 from slabtrace_models.calibration.novelty import NoveltyDetector, fit_novelty_detector
@@ -60,15 +60,17 @@ class Head:
 
 
 class ImageRanker(Struct, frozen=True):
-    """`gauge` is None where the head has a `novelty` of its own."""
+    """`novelty_detector` is None where the head has a `novelty` of its own."""
 
     head: Head
-    gauge: NoveltyDetector | None
+    novelty_detector: NoveltyDetector | None = field(name="gauge")
 
-    def look(self, features: Floats) -> tuple[Floats, Floats]:
-        if self.gauge is None:
+    def scores_and_novelty(self, features: Floats) -> tuple[Floats, Floats]:
+        if self.novelty_detector is None:
             return self.head.scores(features), np.asarray(self.head.estimator.novelty(features))
-        return self.head.scores(features), self.gauge.novelty(self.head.summary(features))
+        return self.head.scores(features), self.novelty_detector.novelty(
+            self.head.summary(features)
+        )
 
 
 def fit_image_ranker(estimator: Any, features: Floats, labels: Ints) -> ImageRanker:

@@ -22,7 +22,9 @@ KIND = KindCard(
     examples=0,
     specimens=0,
     conditions=[SurfaceCondition(finish=None, wet=False)],
-    calibration=Calibration(bars=[Thresholds(sure=0.9, ruled_out=0.002, familiar=3, unknown=4)]),
+    calibration=Calibration(
+        thresholds=[Thresholds(sure=0.9, ruled_out=0.002, familiar=3, unknown=4)]
+    ),
     held_out=HeldOut(),
 )
 

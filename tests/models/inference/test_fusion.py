@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
 
 from slabtrace.verdicts import Score
 from slabtrace_models.calibration import evidence
@@ -31,7 +32,7 @@ KIND = KindCard(
     calibration=Calibration(
         correlation=0.5,
         scatter=1.0,
-        bars=[Thresholds(sure=0.99, ruled_out=0.002, familiar=2, unknown=4)],
+        thresholds=[Thresholds(sure=0.99, ruled_out=0.002, familiar=2, unknown=4)],
     ),
     held_out=HeldOut(),
 )
@@ -43,7 +44,7 @@ def score(*nats, strangeness=0.0, specular=None):
     return Score("v", np.append(row, evidence.tag(0, specular)).astype(evidence.WORD).tobytes())
 
 
-def keypoints(lead, count):
+def spots(lead, count):
     """Readings that favour A over B by `lead` on the whole, each at another spot."""
     return [score(lead + (-1) ** n * (1 + n / 100), 0, -20) for n in range(count)]
 
@@ -62,24 +63,25 @@ def test_order_and_repeats_change_nothing_and_the_name_tops_the_ranking(spectra,
     if verdict.ranking:
         assert sum(probabilities) == pytest.approx(1)
         assert verdict.variety in (None, verdict.ranking[0].variety)
+        assert verdict.shortlist[:1] == ([] if verdict.status == "unknown" else [verdict.best])
 
 
 @pytest.mark.parametrize("count", [20, 200])
 def test_many_readings_do_not_turn_a_doubt_into_a_certainty(count):
-    verdict = fuse(CARD, keypoints(1.5, count), [])
+    verdict = fuse(CARD, spots(1.5, count), [])
     assert (verdict.status, verdict.plausible) == ("uncertain", ["A", "B"])
     assert verdict.confidence < 1 / (1 + np.exp(-2 * 1.51))
 
 
 def test_other_spots_add_evidence_and_the_same_spot_does_not():
     same_spot = [score(3.5 + n / 100, 0, -20) for n in range(8)]
-    assert fuse(CARD, keypoints(3.5, 8), []).variety == "A"
+    assert fuse(CARD, spots(3.5, 8), []).variety == "A"
     assert fuse(CARD, same_spot, []).variety is None
 
 
 def test_enough_is_said_when_sure_or_when_more_would_not_help():
     assert fuse(CARD, [score(9, 0, 0)], []).enough
-    assert [fuse(CARD, keypoints(0.5, n), []).enough for n in (0, 1, 2, 4)] == [False] * 3 + [True]
+    assert [fuse(CARD, spots(0.5, n), []).enough for n in (0, 1, 2, 4)] == [False] * 3 + [True]
 
 
 def test_spectra_and_frames_settle_what_neither_can():
@@ -94,9 +96,36 @@ def test_no_name_stands_against_a_kind_that_is_sure_of_another():
     assert verdict.reasons == ["spectra and frames disagree: the frames say B"]
 
 
+@pytest.mark.parametrize("frames", [score(30, 0, 0, strangeness=3), score(9, 0, 0)])
+def test_kinds_that_disagree_are_never_sure_though_one_is_far_louder(frames):
+    verdict = fuse(CARD, [score(0, 2, -9, strangeness=-2)], [frames])
+    assert (verdict.status, verdict.shortlist, verdict.typical) == ("uncertain", ["A", "B"], False)
+
+
+def test_an_uncertain_verdict_has_a_shortlist_and_names_what_would_settle_it():
+    torn = [score(0, 1, -9)]
+    assert fuse(CARD, torn, []).shortlist == ["B", "A"]
+    assert [fuse(CARD, torn, []).settle_with, fuse(CARD, [], torn).settle_with] == [
+        "photo",
+        "reading",
+    ]
+    spectra_only = structs.replace(CARD, frames=None)
+    assert [fuse(spectra_only, spots(0.5, n), []).settle_with for n in (2, 8)] == ["reading", None]
+
+
+@pytest.mark.parametrize(("strangeness", "status"), [(0, "identified"), (9, "uncertain")])
+def test_a_poor_photo_is_never_unknown_and_rules_nothing_out(strangeness, status):
+    poor = structs.replace(score(20, 0, 0, strangeness=strangeness), advice="glare")
+    verdict = fuse(CARD, [], [poor])
+    assert (verdict.status, verdict.plausible, verdict.reasons) == (status, None, ["glare"])
+    assert fuse(CARD, [score(0, 9, 0)], [poor]).variety == "B"
+    assert fuse(CARD, [], [poor, score(0, 9, 0)]) == fuse(CARD, [], [score(0, 9, 0)])
+
+
 @pytest.mark.parametrize(("strangeness", "status"), [(3, "uncertain"), (5, "unknown")])
 def test_a_strange_stone_gets_no_name_however_clear_its_ranking(strangeness, status):
-    assert fuse(CARD, [score(20, 0, 0, strangeness=strangeness)], []).status == status
+    verdict = fuse(CARD, [score(20, 0, 0, strangeness=strangeness)], [])
+    assert (verdict.status, verdict.typical) == (status, False)
 
 
 def test_sce_readings_and_other_models_scores_are_left_out():
@@ -108,11 +137,9 @@ def test_sce_readings_and_other_models_scores_are_left_out():
 
 def test_a_stone_between_two_look_alikes_stays_uncertain_after_twenty_readings():
     rng = np.random.default_rng(0)
-    keypoints = np.array([curve.reflectance for curve in quarry.readings("Ash", 100, 20)])
+    spots = np.array([curve.reflectance for curve in quarry.readings("Ash", 100, 20)])
     between = (quarry.typical("Ash") + quarry.typical("Birch")) / 2
-    curves = [
-        Curve(quarry.GRID, row) for row in rng.permutation(keypoints - keypoints.mean(0) + between)
-    ]
+    curves = [Curve(quarry.GRID, row) for row in rng.permutation(spots - spots.mean(0) + between)]
     verdict = quarry.verdict(quarry.model(), curves)
     assert (verdict.status, verdict.enough) == ("uncertain", True)
     assert sorted(verdict.plausible) == ["Ash", "Birch"]

@@ -39,7 +39,7 @@ def test_any_changed_byte_or_cut_is_refused(place, flip):
     ("data", "message"),
     [
         (pickle.dumps({"model": 1}), "not a Slabtrace model file"),
-        (b"slabtrace model 9\n" + bytes(99), "has format '9'; this release reads 1"),
+        (b"slabtrace model 9\n" + bytes(99), "has format '9'; this release reads up to 2"),
         (None, "No such file"),
     ],
 )

@@ -103,7 +103,7 @@ def test_the_folded_committee_scores_as_its_members_were_fitted(recipes):
         points = onto_sphere(member.embed(view_features(NEW @ member.bands, member.views)))
         return member.vote(closeness(points, member.centres, member.width))
 
-    committee = KernelCommittee(recipes).fit(X, Y, GROUPS).machine_
+    committee = KernelCommittee(recipes).fit(X, Y, GROUPS).predictor_
     expected = np.arcsinh(np.mean(list(map(vote, committee.members)), axis=0) / 0.15)
     np.testing.assert_allclose(committee(NEW), expected, atol=1e-8)
     np.testing.assert_allclose(committee(NEW[:1]), expected[:1], atol=1e-8)
@@ -112,5 +112,5 @@ def test_the_folded_committee_scores_as_its_members_were_fitted(recipes):
 def test_auto_keeps_a_bounded_number_of_readings():
     many, names, groups = quarry.table(quarry.examples(specimens=range(50)))
     committee = KernelCommittee().fit(many, names, groups)
-    assert {len(member.centres) for member in committee.machine_.members} == {MAX_CENTRES}
+    assert {len(member.centres) for member in committee.predictor_.members} == {MAX_CENTRES}
     assert committee.score(NEW, TRUTH) > 0.9

@@ -91,19 +91,18 @@ def test_varieties_that_differ_only_by_specimen_are_never_named():
         for example in quarry.examples(["Ash"], range(16), count=8)
     ]
     card = train(alike).card
-    assert {bars.sure for bars in card.spectra.calibration.bars} == {None}
+    assert {thresholds.sure for thresholds in card.spectra.calibration.thresholds} == {None}
     assert "What would help: more specimens, above all of A / B" in card.advice[0]
 
 
-def test_with_two_specimens_a_variety_only_those_never_confused_are_named():
+def test_with_two_specimens_a_variety_a_look_alike_is_never_ruled_out():
     model = train(quarry.examples(specimens=range(2), count=20))
-    # Ash, but more so than any specimen: the probability alone would name it.
+    # Ash, but more so than any specimen: the probability alone would be all but certain.
     beyond = Curve(quarry.GRID, 1.5 * quarry.typical("Ash") - 0.5 * quarry.typical("Birch"))
     verdict = quarry.verdict(model, [beyond])
-    assert (verdict.best, verdict.status) == ("Ash", "uncertain")
-    assert verdict.reasons == ["Ash has look-alikes, and too few specimens to tell"]
+    assert (verdict.best, verdict.plausible[:2]) == ("Ash", ["Ash", "Birch"])
+    assert verdict.confidence < 0.99
     assert quarry.verdict(model, [Curve(quarry.GRID, quarry.typical("Clay"))]).variety == "Clay"
-    assert any("will not name Ash, Birch" in line for line in model.card.advice)
 
 
 def test_a_wrong_label_is_left_out_and_named():

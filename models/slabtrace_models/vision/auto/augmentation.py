@@ -26,7 +26,7 @@ MAX_SIDE_PX = 1120
 
 def altered_copies(stone: View) -> list[View]:
     """The same copies for the same pixels."""
-    random = np.random.default_rng(zlib.crc32(np.ascontiguousarray(stone.rgb[::8, ::8])))
+    random = np.random.default_rng(zlib.crc32(stone.rgb[::8, ::8].tobytes()))
     framed = [_reframed(stone, random.uniform(*span), random) for span in SPANS]
     return [View(_rephotographed(view.rgb, random), view.mask) for view in framed]
 
@@ -48,7 +48,7 @@ def _reframed(stone: View, span: float, random: np.random.Generator) -> View:
 
 def _rephotographed(rgb: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
     height, width = rgb.shape[:2]
-    y, x = np.ogrid[-0.5 : 0.5 : height * 1j, -0.5 : 0.5 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-0.5 : 0.5 : height * 1j, -0.5 : 0.5 : width * 1j]
     warmth, tint = random.uniform(*WARMTH), random.uniform(*TINT)
     gains = np.exp(random.uniform(*EXPOSURE) + np.array([warmth, tint, -warmth]))
     image = rgb * gains.astype(np.float32)

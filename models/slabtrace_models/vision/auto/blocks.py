@@ -1,4 +1,4 @@
-"""The parts of the default method's feature vector, in order."""
+"""The parts of the feature vector, in order: `fast` has the first group, and `auto` both."""
 
 from math import prod
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class FeatureBlock(NamedTuple):
     weight: float
 
 
-BLOCKS = {
+FAST_BLOCKS = {
     "patches 3": FeatureBlock(384, 0.5),
     "patches 6": FeatureBlock(384, 1),
     "patches 9": FeatureBlock(384, 1),
@@ -25,4 +25,9 @@ BLOCKS = {
     "stage 2": FeatureBlock(128, 1),
     "stage 3": FeatureBlock(256, 1),
     "colour": FeatureBlock(prod(COLOUR_KNOTS), 0.15),
+}
+SIGLIP_DEPTHS = (4, 7, 10)
+SIGLIP_BLOCKS = {
+    "siglip pooled": FeatureBlock(768, 14),
+    **{f"siglip patches {depth}": FeatureBlock(768, 2) for depth in SIGLIP_DEPTHS},
 }

@@ -1,4 +1,4 @@
-"""The default method's features: blocks pooled over the stone, and averaged over its views."""
+"""The features of `fast` and `auto`: blocks pooled over the stone, and averaged over its views."""
 
 from typing import Any
 
@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.backbones import dinov2, resnet
-from slabtrace_models.data.images import Rgb
-from slabtrace_models.vision.auto.blocks import BLOCKS, COLOUR_KNOTS
-from slabtrace_models.vision.auto.views import View, cut_out, views_of
+from slabtrace_models.backbones import dinov2, resnet, siglip
+from slabtrace_models.vision.auto.blocks import COLOUR_KNOTS, FAST_BLOCKS, SIGLIP_DEPTHS
+from slabtrace_models.vision.auto.views import View, square_views, views_of
 
 Array = NDArray[Any]
 
@@ -19,13 +18,20 @@ SCALE_SHARES = (0.35, 0.45, 0.2)
 COVARIANCE_POWER = 0.4
 
 
-def features(rgb: Rgb) -> NDArray[np.float32]:
-    return fast_features(cut_out(rgb))
+def full_features(stone: View) -> NDArray[np.float32]:
+    by_view = [_siglip_blocks(view) for view in square_views(stone, siglip.SIDE_PX)]
+    return np.concatenate([fast_features(stone), np.mean(by_view, axis=0)], dtype=np.float32)
 
 
 def fast_features(stone: View) -> NDArray[np.float32]:
     by_scale = [_describe(views).mean(axis=0) for views in views_of(stone)]
     return np.asarray(np.dot(SCALE_SHARES, by_scale), np.float32)
+
+
+def _siglip_blocks(view: View) -> Array:
+    pooled, patches = siglip.encode(view.rgb)
+    shares = _shares(view.mask, *[siglip.SIDE_PX // siglip.PATCH_PX] * 2)
+    return np.concatenate([pooled, *(shares @ _standardised(patches[n]) for n in SIGLIP_DEPTHS)])
 
 
 def _describe(views: list[View]) -> Array:
@@ -38,7 +44,7 @@ def _describe(views: list[View]) -> Array:
             **_resnet_blocks([block[n] for block in maps], view.mask),
             "colour": _colours(view),
         }
-        rows.append(np.concatenate([blocks[name] for name in BLOCKS]))
+        rows.append(np.concatenate([blocks[name] for name in FAST_BLOCKS]))
     return np.stack(rows)
 
 

@@ -12,23 +12,34 @@ from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slabtrace_models.calibration.novelty import class_means
-from slabtrace_models.vision.auto.blocks import BLOCKS
+from slabtrace_models.vision.auto.blocks import FAST_BLOCKS
 
 Array = NDArray[Any]
+Blocks = tuple[tuple[float, ...], ...]
 
 # Keeps the kernel matrix invertible where images are copies of each other.
 JITTER = 1e-4
 MIN_SHRINKAGE, MAX_SHRINKAGE = 0.05, 2.0
 MAX_LEFT_OUT = 256
+# Plain tuples, which a model file can hold.
+DEFAULT_BLOCKS = tuple(map(tuple, FAST_BLOCKS.values()))
 
 
 class Discriminant(ClassifierMixin, BaseEstimator):
     """The kernel is exp(`gamma` · (cosine - 1)), to at most `landmarks` of the training images.
 
     The scatter within varieties is shrunk to a sphere, by `prior` over the number of images.
+    `blocks` has the size and the weight of each block of features.
     """
 
-    def __init__(self, gamma: float = 0.25, prior: float = 150, landmarks: int = 2048) -> None:
+    def __init__(
+        self,
+        gamma: float = 0.25,
+        prior: float = 150,
+        landmarks: int = 2048,
+        blocks: Blocks = DEFAULT_BLOCKS,
+    ) -> None:
+        self.blocks = blocks
         self.gamma = gamma
         self.prior = prior
         self.landmarks = landmarks
@@ -36,7 +47,7 @@ class Discriminant(ClassifierMixin, BaseEstimator):
     def fit(self, X: Array, y: Array) -> Self:
         self.classes_, labels = np.unique(y, return_inverse=True)
         self.mean_ = class_means(X, labels).mean(axis=0).astype(np.float32)
-        self.gain_ = _block_gains(X.var(axis=0))
+        self.gain_ = _block_gains(X.var(axis=0), self.blocks)
         unit = self._unit(X)
         chosen = _in_turn(labels)[: self.landmarks]
         self.landmarks_ = unit[chosen].astype(np.float16)
@@ -123,8 +134,8 @@ def _new_deviation(factor: Any, within: Array, counts: Array) -> float:
     return float(np.mean(leverages / np.maximum(1 - leverages, 1e-3)))
 
 
-def _block_gains(variances: Array) -> Array:
-    sizes, weights = zip(*BLOCKS.values(), strict=True)
+def _block_gains(variances: Array, blocks: Blocks) -> Array:
+    sizes, weights = map(np.array, zip(*blocks, strict=True))
     totals = np.add.reduceat(variances, np.cumsum(sizes) - sizes)
     return np.repeat(np.sqrt(weights / (totals + 1e-6)), sizes).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Where the stone lies in a frame that also shows a plain belt or backdrop."""
+"""The outline of one object on a plain backdrop, found by colour."""
 
 from typing import Any
 

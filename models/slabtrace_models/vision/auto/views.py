@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from slabtrace_models.backbones.dinov2 import PATCH_PX
 from slabtrace_models.data.images import Rgb
+from slabtrace_models.segmentation.piece import Piece
 from slabtrace_models.vision.auto.outline import stone_outline
 
 MARGIN = 0.04
 MIN_RECTANGULARITY = 0.93
+MIN_OVERLAP = 0.6
 MAX_ASPECT = 4
 WHOLE_PX, PATTERN_PX, GRAIN_PX, MIN_TILE_PX = 154, 140, 112, 42
 # However large the scan, its pattern is reduced at most four times, and its grain not at all.
@@ -32,13 +34,13 @@ class TilePosition(NamedTuple):
 
 
 # Between them the tiles see a vein run in every direction, however the stone lay.
-PATTERN_PLACES = (
+PATTERN_POSITIONS = (
     TilePosition(-0.7, -0.7, 0),
     TilePosition(0.7, 0.7, 90),
     TilePosition(1, -1, 225),
     TilePosition(-1, 1, 315),
 )
-GRAIN_PLACES = (TilePosition(0.3, -0.3, 180), TilePosition(-0.3, 0.3, 270))
+GRAIN_POSITIONS = (TilePosition(0.3, -0.3, 180), TilePosition(-0.3, 0.3, 270))
 
 
 class View(NamedTuple):
@@ -69,15 +71,37 @@ def square_views(stone: View, side_px: int) -> list[View]:
 def views_of(stone: View) -> list[list[View]]:
     """The whole stone, tiles of its pattern, and tiles of its grain. Each list has one size."""
     side_px = stone.mask.size**0.5
-    places = PATTERN_PLACES[: 2 if side_px < SMALL_STONE_PX else None]
+    positions = PATTERN_POSITIONS[: 2 if side_px < SMALL_STONE_PX else None]
     return [
         [_whole(stone)],
-        _tiles(stone, min(side_px / 2, MAX_PATTERN_SPAN_PX), PATTERN_PX, places),
-        _tiles(stone, min(side_px / 4, GRAIN_PX), GRAIN_PX, GRAIN_PLACES),
+        _tiles(stone, min(side_px / 2, MAX_PATTERN_SPAN_PX), PATTERN_PX, positions),
+        _tiles(stone, min(side_px / 4, GRAIN_PX), GRAIN_PX, GRAIN_POSITIONS),
     ]
 
 
-def cut_out(rgb: Rgb) -> View:
+def cut_out(rgb: Rgb, piece: Piece) -> View:
+    """A sawn piece is set square. A lone specimen on a plain backdrop keeps a rim of that."""
+    if piece.fills_frame or (not piece.sawn and _is_on_backdrop(rgb, piece)):
+        return cut_out_of_backdrop(rgb)
+    pixels, mask, _ = piece.face(rgb)
+    if piece.sawn:
+        height, width = mask.shape
+        top, left = round(height * MARGIN / 2), round(width * MARGIN / 2)
+        pixels, mask = (plane[top : height - top, left : width - left] for plane in (pixels, mask))
+    return _standard_turn(View(pixels, mask))
+
+
+def _is_on_backdrop(rgb: Rgb, piece: Piece) -> bool:
+    """Whether the object that stands out from a plain backdrop is this piece."""
+    outline = stone_outline(rgb)
+    if outline is None:
+        return False
+    own = cv2.convexHull((piece.outline * rgb.shape[1] / piece.photo_size[0]).astype(np.float32))
+    shared, _ = cv2.intersectConvexConvex(own, outline)
+    return shared >= MIN_OVERLAP * max(cv2.contourArea(own), cv2.contourArea(outline))
+
+
+def cut_out_of_backdrop(rgb: Rgb) -> View:
     """The same pixels for any quarter turn of a frame, and nearly so for a slab askew on a belt."""
     rgb = _standard_turn(View(rgb, np.full(rgb.shape[:2], 255, np.uint8))).rgb
     outline = stone_outline(rgb)
@@ -103,20 +127,22 @@ def _whole(stone: View) -> View:
     return stone.resized(_in_steps(WHOLE_PX * aspect), _in_steps(WHOLE_PX / aspect))
 
 
-def _tiles(stone: View, span_px: float, most_px: int, places: Sequence[TilePosition]) -> list[View]:
+def _tiles(
+    stone: View, span_px: float, most_px: int, positions: Sequence[TilePosition]
+) -> list[View]:
     """Squares that each show `span_px` of the frame, reduced only if that is over `most_px`."""
     side_px = min(most_px, _in_steps(max(span_px, MIN_TILE_PX)))
     if span_px > most_px:
         height, width = (max(1, round(n * most_px / span_px)) for n in stone.mask.shape)
         stone = stone.resized(width, height)
-    return [_tile(stone, place, side_px) for place in places]
+    return [_tile(stone, position, side_px) for position in positions]
 
 
-def _tile(stone: View, place: TilePosition, side_px: int) -> View:
-    size, angle = np.array(stone.mask.shape[::-1]), np.radians(place.degrees)
+def _tile(stone: View, position: TilePosition, side_px: int) -> View:
+    size, angle = np.array(stone.mask.shape[::-1]), np.radians(position.degrees)
     reach = side_px * (abs(np.cos(angle)) + abs(np.sin(angle)))
-    x, y = (size - 1) / 2 + np.maximum(size - reach, 0) / 2 * (place.x, place.y)
-    return _window(stone, (x, y), (side_px, side_px), place.degrees, cv2.BORDER_REFLECT)
+    x, y = (size - 1) / 2 + np.maximum(size - reach, 0) / 2 * (position.x, position.y)
+    return _window(stone, (x, y), (side_px, side_px), position.degrees, cv2.BORDER_REFLECT)
 
 
 def _window(view: View, centre: Any, size: tuple[int, int], degrees: float, border: int) -> View:

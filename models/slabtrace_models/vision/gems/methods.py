@@ -42,4 +42,5 @@ def _transfer(network: str) -> ImageMethod:
         extractor=f"gem-{network}-1",
         max_side=MAX_SIDE_PX,
         training_views=partial(view_features, network=network),
+        backbones=(network,),
     )

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from slabtrace_models.vision.auto.blocks import BLOCKS
+from slabtrace_models.vision.auto.blocks import FAST_BLOCKS
 from slabtrace_models.vision.auto.head import Discriminant
 from slabtrace_models.vision.ranker import Head
 
-WIDTH = sum(block.size for block in BLOCKS.values())
+WIDTH = sum(block.size for block in FAST_BLOCKS.values())
 
 
 def images(counts, seed, noise=3.0):

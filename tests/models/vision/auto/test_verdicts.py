@@ -7,8 +7,9 @@ import pytest
 from slabtrace_models.data.samples import Example, Picture
 from slabtrace_models.inference.identification import verdict_on
 from slabtrace_models.training.fit import train
-from slabtrace_models.vision.auto.blocks import BLOCKS
-from slabtrace_models.vision.auto.features import features
+from slabtrace_models.vision.auto.blocks import FAST_BLOCKS
+from slabtrace_models.vision.auto.features import fast_features
+from slabtrace_models.vision.auto.views import cut_out_of_backdrop
 from tests.support.stones import noise
 
 # The grain's size in pixels, and the tint.
@@ -72,6 +73,6 @@ def test_a_black_empty_or_blown_out_frame_gets_no_variety(model, level):
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 700)])
 def test_odd_shapes_give_finite_features_in_the_stated_blocks(shape):
-    vector = features(granite("fine", 0, shape))
-    assert vector.shape == (sum(block.size for block in BLOCKS.values()),)
+    vector = fast_features(cut_out_of_backdrop(granite("fine", 0, shape)))
+    assert vector.shape == (sum(block.size for block in FAST_BLOCKS.values()),)
     assert np.isfinite(vector).all()

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slabtrace_models.vision.auto.outline import stone_outline
-from slabtrace_models.vision.auto.views import cut_out, views_of
+from slabtrace_models.vision.auto.views import cut_out_of_backdrop, views_of
 from tests.support import stones
 
 
@@ -14,7 +14,7 @@ def coloured(grey):
 
 
 def all_views(rgb):
-    return [view for scale in views_of(rgb) for view in scale]
+    return [view for scale in views_of(cut_out_of_backdrop(rgb)) for view in scale]
 
 
 def askew(grey, degrees, belt=40):
@@ -26,14 +26,14 @@ def askew(grey, degrees, belt=40):
 @pytest.mark.parametrize("degrees", [0, 17, 45, 100])
 @pytest.mark.parametrize("belt", [40, 250])
 def test_a_slab_askew_on_a_belt_is_cut_out_square(degrees, belt):
-    stone = cut_out(askew(stones.stone(1), degrees, belt))
+    stone = cut_out_of_backdrop(askew(stones.stone(1), degrees, belt))
     np.testing.assert_allclose(sorted(stone.mask.shape), (300, 420), rtol=0.06)
     assert np.mean(stone.rgb == belt) < 0.005
 
 
 def test_a_round_stone_keeps_its_shape_and_is_masked():
     disc = cv2.circle(np.zeros((300, 420), np.uint8), (150, 140), 100, 1, -1)
-    stone = cut_out(coloured(np.where(disc, stones.stone(1), np.uint8(255))))
+    stone = cut_out_of_backdrop(coloured(np.where(disc, stones.stone(1), np.uint8(255))))
     assert np.count_nonzero(stone.mask) == pytest.approx(disc.sum(), rel=0.06)
     assert np.mean(stone.rgb[stone.mask > 0] == 255) < 0.05
 
