@@ -58,10 +58,10 @@ def test_the_model_is_cached_and_a_damaged_one_is_not_used(small_model):
 def test_without_the_backbone_it_says_so_and_trains_a_weaker_model(
     small_model, monkeypatch, caplog
 ):
-    def train(training_sets, method="auto", progress=None):
-        if method == "auto":
+    def train(examples, method="auto", progress=None):
+        if method == "fast":
             raise Unavailable("cannot download the backbone")
-        return fit.train(training_sets, method, progress)
+        return fit.train(examples, method, progress)
 
     monkeypatch.setattr(model, "train", train)
     assert model.train_model(lambda *_: None).card.frames.method == model.NEEDS_NO_DOWNLOAD
