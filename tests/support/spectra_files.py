@@ -1,10 +1,12 @@
 """Spectra files in each format, made from known values."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 
+FIELD = Path(__file__).parents[1] / "field"
 GRID = list(range(400, 701, 10))
 ROSE = [round(0.25 + 0.005 * band, 4) for band in range(31)]
 BLACK = [round(0.021 + 0.0001 * band, 4) for band in range(31)]

@@ -1,30 +1,33 @@
-"""Image files as cameras save them, read into upright 8-bit sRGB. Stations import this too."""
+"""Reads image files as cameras save them into upright 8-bit sRGB. Stations import this too."""
 
 import io
 import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import pi_heif
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS, MEGABYTE
+from slabtrace_models.data.colour_profiles import declared_profile, to_srgb
 from slabtrace_models.data.folders import visible_files
 
 Rgb = NDArray[np.uint8]
 
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "AVIF", "HEIF")
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp"}
+) | {".heic", ".heif", ".hif", ".avif"}
 # These are not read, but count as images so that none is passed over in silence.
-UNREAD_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".jxl", ".jp2", ".pgm", ".ppm"})
+UNREAD_SUFFIXES = frozenset({".gif", ".jxl", ".jp2", ".pgm", ".ppm", ".dng"})
 
 BLACK_LEVEL, BLACK_SHARE = 20, 0.999
 BLOWN_LEVEL, BLOWN_SHARE = 250, 0.99
@@ -32,19 +35,24 @@ MIN_SIDE_PX = 16
 MAX_NOISE_LEVELS = 6
 
 _TWELVE_BIT_LEVELS = 2**12 >> 8
+_DECODER_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    TypeError,
+    RuntimeError,
+    ZeroDivisionError,
+    struct.error,
+)
+_STRIP_ROWS = 256
 _WHITE_IS_ZERO = 0
 _ORIENTATION = ExifTags.Base.Orientation
 _SIDEWAYS = (5, 6, 7, 8)
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+# For each EXIF orientation: the directions of the stored rows and columns in the upright image.
+_DIRECTIONS = {2: (1, -1), 3: (-1, -1), 4: (-1, 1), 6: (-1, 1), 7: (-1, -1), 8: (1, -1)}
 
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's own guard stands below our limit, and only warns at first; `_opened` refuses instead.
 Image.MAX_IMAGE_PIXELS = MAX_IMAGE_PIXELS
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -86,23 +94,29 @@ def check_image(data: bytes) -> ImageInfo:
         # Pillow gives a TIFF's size upright already. PNG's own getexif would decode the pixels.
         if image.format != "TIFF" and Image.Image.getexif(image).get(_ORIENTATION) in _SIDEWAYS:
             width, height = height, width
-        kind = "jpeg" if image.format == "MPO" else str(image.format).lower()
-        _WHOLENESS_CHECKS[kind](image, data)
+        kind = _kind(image)
+        declared_profile(image, data)
+        _WHOLENESS_CHECKS.get(kind, lambda image, _: image.load())(image, data)
         return ImageInfo(width, height, f"image/{kind}")
 
 
 def decode_image(data: bytes, max_side: int | None = None) -> Rgb:
     """The pixels as [rows, columns, 3], reduced if need be so that no side exceeds `max_side`."""
-    check_image(data)
     with _opened(data) as image:
+        if _kind(image) in _WHOLENESS_CHECKS:
+            check_image(data)
+        profile = declared_profile(image, data)
         image.draft(None, _fitted(image.size, max_side))
         image.load()
         result = _eight_bit(image)
         if (size := _fitted(result.size, max_side)) != result.size:
             result = result.resize(size, Image.Resampling.BILINEAR, reducing_gap=2.0)
-        if (turn := _UPRIGHT.get(image.getexif().get(_ORIENTATION, 1))) is not None:
-            result = result.transpose(turn)
-        return np.array(_srgb(result, image.info.get("icc_profile")))
+        orientation = image.getexif().get(_ORIENTATION, 1)
+        if result.mode == "RGBA":
+            backdrop = Image.new("RGB", result.size, "white")
+            backdrop.paste(result, mask=result)
+            result = backdrop
+        return _upright_array(to_srgb(result, profile), orientation)
 
 
 def blank_reason(rgb: Rgb) -> str | None:
@@ -166,7 +180,7 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         raise BadInput(too_large) from None
     except UnidentifiedImageError:
         raise BadInput(_why_unopened(data)) from None
-    except (OSError, SyntaxError, ValueError, EOFError, TypeError, struct.error) as error:
+    except _DECODER_ERRORS as error:
         raise BadInput(f"the image is truncated or damaged ({error})") from None
 
 
@@ -176,7 +190,7 @@ def _why_unopened(data: bytes) -> str:
             "the TIFF is truncated, or has pixels that are not read, such as 32-bit colour or "
             "16-bit grey with alpha; save it as RGB with 8 or 16 bits"
         )
-    return "not a whole JPEG, PNG, TIFF, WebP or BMP image; save it as one of those"
+    return "not a whole JPEG, PNG, TIFF, WebP, BMP, HEIC or AVIF image; save it as one of those"
 
 
 def _check_jpeg(image: Image.Image, data: bytes) -> None:
@@ -201,13 +215,17 @@ def _check_tiff(image: Any, data: bytes) -> None:
         raise BadInput("the image has signed or 32-bit pixels; save it with 8 or 16 bits")
 
 
+# Any other format is checked by decoding it.
 _WHOLENESS_CHECKS: dict[str, Callable[[Image.Image, bytes], object]] = {
     "jpeg": _check_jpeg,
     "tiff": _check_tiff,
     "png": lambda image, _: image.verify(),
-    "bmp": lambda image, _: image.load(),
     "webp": lambda *_: None,  # Opening it has checked the length that it declares.
 }
+
+
+def _kind(image: Image.Image) -> str:
+    return "jpeg" if image.format == "MPO" else str(image.format).lower()
 
 
 def _fitted(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
@@ -229,22 +247,13 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
 
 
-def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    """Colour tells varieties apart, so a phone's Display P3 or a printer's CMYK is converted."""
-    if image.mode == "RGBA":
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
-    if profile and (transform := _transform_to_srgb(profile, image.mode)):
-        return transform.apply(image)
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-@lru_cache(maxsize=8)
-def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for sRGB itself, and for a profile that viewers too would ignore as unusable."""
-    try:
-        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        if ImageCms.getProfileDescription(source).startswith("sRGB"):
-            return None
-        return ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
-    except (OSError, ImageCms.PyCMSError):
-        return None
+def _upright_array(image: Image.Image, orientation: int) -> Rgb:
+    """Copies strip by strip into a turned view, so that no third copy of the pixels is made."""
+    sideways = orientation in _SIDEWAYS
+    upright = np.empty((*(image.size if sideways else image.size[::-1]), 3), np.uint8)
+    down, across = _DIRECTIONS.get(orientation, (1, 1))
+    stored = (upright.swapaxes(0, 1) if sideways else upright)[::down, ::across]
+    for top in range(0, image.height, _STRIP_ROWS):
+        bottom = min(top + _STRIP_ROWS, image.height)
+        stored[top:bottom] = np.asarray(image.crop((0, top, image.width, bottom)))
+    return upright

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_IMAGE_BYTES
@@ -18,6 +18,7 @@ from slabtrace_models.data.images import (
     image_files,
     read_image_file,
 )
+from tests.support.spectra_files import FIELD
 
 STONE = cv2.resize(np.random.default_rng(0).integers(60, 200, (6, 9, 3), np.uint8), (96, 64))
 SAVED_AS = {
@@ -28,6 +29,7 @@ SAVED_AS = {
     "lzw tiff": ("TIFF", {"compression": "tiff_lzw"}),
     "webp": ("WEBP", {"lossless": True}),
     "bmp": ("BMP", {}),
+    "avif": ("AVIF", {"quality": 100, "subsampling": "4:4:4", "speed": 10}),
 }
 
 
@@ -73,6 +75,48 @@ def test_float_pixels_are_refused_since_their_scale_is_unknown():
         check_image(saved(STONE[..., 0].astype(np.float32), "tiff"))
 
 
+@pytest.mark.parametrize("path", sorted(FIELD.glob("photo*")), ids=lambda path: path.name)
+def test_a_photo_has_one_colour_however_it_was_saved(path):
+    assert decode_image(path.read_bytes()).mean(axis=(0, 1)) == pytest.approx([169, 79, 59], abs=2)
+    assert check_image(path.read_bytes())[:2] == (64, 48)
+
+
+def test_a_truncated_heic_is_refused():
+    with pytest.raises(BadInput, match=r"truncated|not a whole"):
+        check_image((FIELD / "photo.heic").read_bytes()[:-50])
+
+
+def png_with(chunk, body, colour):
+    info = PngImagePlugin.PngInfo()
+    info.add(chunk, body)
+    return saved(Image.new("RGB", (8, 8), colour), "png", pnginfo=info)
+
+
+def avif_with(primaries, transfer, colour):
+    data = saved(Image.new("RGB", (8, 8), colour), "avif")
+    at = data.index(b"colrnclx") + 8
+    return data[:at] + struct.pack(">HH", primaries, transfer) + data[at + 4 :]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        png_with(b"gAMA", struct.pack(">I", 100_000), (101, 20, 11)),
+        png_with(b"gAMA", struct.pack(">I", 45_455), (169, 79, 59)),
+        png_with(b"cICP", bytes([12, 13, 0, 1]), (158, 84, 65)),
+        avif_with(12, 13, (158, 84, 65)),
+    ],
+    ids=["linear", "usual gamma", "Display P3 PNG", "Display P3 AVIF"],
+)
+def test_a_colour_space_that_is_declared_without_a_profile_is_applied(data):
+    assert decode_image(data)[0, 0] == pytest.approx([169, 79, 59], abs=2)
+
+
+def test_hdr_is_refused():
+    with pytest.raises(BadInput, match="HDR"):
+        check_image(avif_with(9, 16, "red"))
+
+
 def test_what_is_transparent_is_white_whatever_lies_under_it():
     alpha = np.full((64, 96), 255, np.uint8)
     alpha[:20] = 0
@@ -80,15 +124,14 @@ def test_what_is_transparent_is_white_whatever_lies_under_it():
     assert_shows(saved(np.dstack([STONE, alpha]), "png"), expected)
 
 
-def test_a_colour_profile_is_applied():
+def test_a_colour_profile_is_applied_whatever_its_name():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
-    swapped = swapped.replace("sRGB".encode("utf-16-be"), "BGR ".encode("utf-16-be"))
     assert_shows(saved(STONE[..., ::-1].copy(), "png", icc_profile=swapped))
     assert_shows(saved(STONE, "png", icc_profile=b"damaged"))
 
 
-@pytest.mark.parametrize("kind", ["jpeg", "png", "tiff", "lzw tiff", "webp"])
+@pytest.mark.parametrize("kind", ["jpeg", "png", "tiff", "lzw tiff", "webp", "avif"])
 @pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
 def test_exif_rotation(kind, orientation, turns):
     exif = Image.Exif()
