@@ -1,4 +1,4 @@
-"""What is wrong with a station right now, for its operator and its status."""
+"""Tracks a station's current warnings, for its operator and its status."""
 
 import logging
 from collections.abc import Callable
@@ -20,7 +20,7 @@ class StationWarnings:
         if warning and warning != earlier:
             log.warning("%s", warning)
         elif earlier and not warning:
-            log.info("put right: %s", earlier)
+            log.info("resolved: %s", earlier)
 
     def warnings(self) -> list[str]:
         return [warning for warning in list(self._warnings.values()) if warning]

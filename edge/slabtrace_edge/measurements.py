@@ -1,5 +1,6 @@
 """Turns what a device measured into messages."""
 
+import re
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,8 @@ from msgspec.structs import asdict
 
 from slabtrace.messages import Frame, Message, Spectrum, stamp
 from slabtrace_models.readers import NamedSpectrum
+
+NEW_ID = re.compile(r".+-[0-9A-F]{10}")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Surface:
     wet: bool = False
     mm_per_pixel: float | None = None
     unlabelled: bool = False
+    from_file_name: bool = False
 
     def frame(self, slab: str) -> Frame:
         return Frame(**stamp(), slab=slab, **vars(self))
@@ -31,11 +35,12 @@ class Surface:
             specular=reading.specular,
             finish=self.finish or reading.finish,
             wet=self.wet or reading.wet,
+            from_file_name=self.from_file_name,
         )
 
 
 def new_slab_id(station: str) -> str:
-    """For a piece that bears no mark."""
+    """For a piece that bears no mark. It fits `NEW_ID`."""
     return f"{station}-{uuid.uuid4().hex[:10].upper()}"
 
 

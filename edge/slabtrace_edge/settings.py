@@ -1,4 +1,4 @@
-"""A station's TOML file. Paths in it are relative to the file."""
+"""Reads a station's TOML file. Paths in it are relative to the file."""
 
 import re
 from pathlib import Path
@@ -12,8 +12,11 @@ from slabtrace.errors import BadInput
 from slabtrace.limits import MAX_BANDS
 from slabtrace.messages import check_text
 from slabtrace.mqtt.topics import check_station_name
+from slabtrace_models.readers.tables import check_encoding
 
 KEYBOARD = "keyboard"
+
+_WINDOWS_PORT = re.compile(r"(\\\\\.\\)?COM\d+", re.IGNORECASE)
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Baud = Annotated[int, Meta(gt=0, le=4_000_000)]
@@ -48,11 +51,19 @@ class CameraSettings(Section, kw_only=True):
     size: tuple[int, int] | None = None
     delay_s: Annotated[float, Meta(ge=0, le=60)] = 0.5
     timeout_s: Seconds = 10
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding or "utf-8")
 
 
 class ScannerSettings(Section, kw_only=True):
     port: str = KEYBOARD
     baud: Baud = 9600
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        check_encoding(self.encoding)
 
 
 class FolderSettings(Section, kw_only=True):
@@ -62,13 +73,12 @@ class FolderSettings(Section, kw_only=True):
     scale: Literal["percent", "fraction"] | None = None
     mm_per_pixel: MmPerPixel | None = None
     settle_s: Seconds = 2
+    subfolders: bool = True
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
-        try:
-            groups = re.compile(self.pattern).groups
-        except re.error as error:
-            raise BadInput(f"`pattern` is not a regular expression: {error}") from None
-        if groups != 1:
+        check_encoding(self.encoding or "utf-8")
+        if _compiled("pattern", self.pattern).groups != 1:
             raise BadInput("`pattern` needs exactly one (group), which is the slab's ID")
 
 
@@ -77,6 +87,7 @@ class StationSettings(Section, kw_only=True):
     stage: str | None = None
     finish: str | None = None
     wet: bool = False
+    id_pattern: str | None = None
     outbox: str = ""
     reserve_mb: Annotated[int, Meta(ge=0)] = 256
     broker: Broker
@@ -87,9 +98,17 @@ class StationSettings(Section, kw_only=True):
 
     def __post_init__(self) -> None:
         check_station_name(self.name)
+        _compiled("id_pattern", self.id_pattern or "")
         for field, text in (("stage", self.stage), ("finish", self.finish)):
             if text:
                 check_text(field, text)
+
+
+def _compiled(key: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise BadInput(f"`{key}` is not a regular expression: {error}") from None
 
 
 def read_station(path: Path) -> StationSettings:
@@ -102,9 +121,9 @@ def read_station(path: Path) -> StationSettings:
     station.outbox = beside(station.outbox or f"{station.name}.outbox")
     for folder in station.folders:
         folder.path = beside(folder.path)
-    if station.instrument:
+    if station.instrument and not _WINDOWS_PORT.fullmatch(station.instrument.port):
         station.instrument.port = beside(station.instrument.port)
-    if station.scanner.port != KEYBOARD:
+    if station.scanner.port != KEYBOARD and not _WINDOWS_PORT.fullmatch(station.scanner.port):
         station.scanner.port = beside(station.scanner.port)
     if station.camera and isinstance(source := station.camera.source, str) and "://" not in source:
         station.camera.source = int(source) if source.isdecimal() else beside(source)
@@ -121,7 +140,7 @@ _EXAMPLES = """
 # Take the # off the tables that this station needs, then try `slabtrace station check`.
 
 # [scanner]                  # without this table, scans come from the keyboard
-# port = "/dev/ttyACM1"
+# port = "/dev/ttyACM1"      # on Windows, such as "COM4"
 
 # [instrument]
 # model = "cm-700d"          # or cm-600d, cm-2600d, cm-2500d, line
@@ -134,4 +153,5 @@ _EXAMPLES = """
 # [[folders]]                # photos and spectra files that another program saves
 # path = "incoming"
 # slab_from = "file-name"    # or sample-name, qr, new
+# encoding = "cp1252"        # of its text files, if they are not UTF-8
 """

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from slabtrace.errors import BadInput, SlabtraceError
 from slabtrace.limits import MEGABYTE
-from slabtrace.messages import check_text
-from slabtrace.records import Record
+from slabtrace.records import Container, Record
 from slabtrace_edge.agent import Agent
-from slabtrace_edge.devices.barcodes import slab_in
+from slabtrace_edge.devices.barcodes import slab_id_in
 from slabtrace_edge.devices.camera import Camera, jpeg
 from slabtrace_edge.devices.scanner import Scanner, scanner_for
 from slabtrace_edge.devices.serial_port import DeviceError
@@ -24,7 +23,9 @@ from slabtrace_edge.devices.watched_folder import WatchedFolder
 from slabtrace_edge.instruments.base import Instrument
 from slabtrace_edge.instruments.drivers import driver_for
 from slabtrace_edge.measurements import Surface
-from slabtrace_edge.operator.scans import ScanInterpreter, names_slab
+from slabtrace_edge.operator.open_work_file import OpenWorkFile
+from slabtrace_edge.operator.scan_decoder import check_id_pattern
+from slabtrace_edge.operator.scans import ScanAction, ScanInterpreter, names_stone
 from slabtrace_edge.settings import StationSettings
 
 log = logging.getLogger(__name__)
@@ -47,23 +48,27 @@ class Station:
     """A scan's ID serves that scan's measurements only, and only until another slab is scanned."""
 
     def __init__(self, settings: StationSettings, on_record: Callable[[Record], None]) -> None:
-        self._settings = settings
+        self._settings, self._on_record = settings, on_record
         self._instrument = driver_for(settings.instrument) if settings.instrument else None
         self._agent = Agent(
             settings.name,
             settings.broker,
             Path(settings.outbox),
             settings.stage,
-            on_record,
+            self._received,
+            on_container=_show_alerts,
             reserve_bytes=settings.reserve_mb * MEGABYTE,
         )
         self._health = self._agent.health
         self._camera = Camera(settings.camera, self._health) if settings.camera else None
         self._surface = Surface(settings.finish, settings.wet)
-        self._meaning = ScanInterpreter(settings.name)
+        measures = bool(self._instrument or self._scan_camera)
+        self._interpreter = ScanInterpreter(settings.name, settings.id_pattern, measures=measures)
+        self._open_work = OpenWorkFile(Path(f"{settings.outbox}-open.json"))
+        self._doubted: queue.SimpleQueue[Record] = queue.SimpleQueue()
         self._scans: queue.SimpleQueue[tuple[_Scan, int]] = queue.SimpleQueue()
         self._stone: str | None = None
-        self._turn = 0  # goes up whenever another stone is scanned
+        self._stone_number = 0  # goes up whenever another stone is scanned
         self._in_view: dict[str, float] = {}
         self._stopping = threading.Event()
 
@@ -73,21 +78,44 @@ class Station:
     def run(self) -> None:
         """Returns after `stop`."""
         with self._agent, ExitStack() as devices:
+            work = self._open_work.load()
             self._start_devices(devices)
             devices.callback(self.stop)
             log.info("%s is running; in its outbox: %d", self._agent.name, self._agent.outbox.count)
+            if still_open := self._interpreter.restore(work, time.monotonic()):
+                log.warning("%s", still_open)
             asked_at = -float("inf")
             while not (self._stopping.is_set() and self._scans.empty()):
-                if lapsed := self._meaning.lapse(time.monotonic()):
-                    log.warning("%s", lapsed)
+                self._between_scans()
                 try:
                     self._act(*self._scans.get(timeout=_TICK_S))
                 except queue.Empty:
                     if self._instrument and time.monotonic() - asked_at > _CONDITION_EVERY_S:
                         self._ask_condition(self._instrument)
                         asked_at = time.monotonic()
-            if left_open := self._meaning.abandon("was open when the station stopped"):
-                log.warning("%s", left_open)
+            if (task := self._interpreter.work.task) and task.has_unrecorded:
+                log.warning("NOT recorded yet, and kept for the next start: %s", task.summary())
+
+    def _received(self, record: Record) -> None:
+        """Runs on the agent's thread, so the interpreter gets the record through a queue."""
+        self._on_record(record)
+        if record.alerts:
+            self._doubted.put(record)
+
+    def _between_scans(self) -> None:
+        while not self._doubted.empty():
+            if question := self._interpreter.question_about(self._doubted.get()):
+                log.error("%s", question)
+        if lapsed := self._interpreter.lapse(time.monotonic()):
+            log.warning("%s", lapsed)
+            self._save_open_work()
+        self._health.set("lapsed work", self._interpreter.suspended_warning())
+
+    def _save_open_work(self) -> None:
+        try:
+            self._open_work.save(self._interpreter.work)
+        except SlabtraceError as error:
+            log.error("%s", error)
 
     def _start_devices(self, devices: ExitStack) -> None:
         scanner = devices.enter_context(closing(scanner_for(self._settings.scanner)))
@@ -98,14 +126,12 @@ class Station:
             self._camera.start()
             devices.callback(self._camera.stop)
             if self._camera.settings.qr:
-                jobs["QR codes"] = partial(self._look_for_code, self._camera), _TICK_S / 2
+                jobs["QR codes"] = partial(self._read_code_in_view, self._camera), _TICK_S / 2
         for each in self._settings.folders:
             unlabelled = each.slab_from == "new"
             surface = replace(self._surface, mm_per_pixel=each.mm_per_pixel, unlabelled=unlabelled)
-            jobs[each.path] = (
-                partial(_look, WatchedFolder(each, surface, self._agent)),
-                each.settle_s / 4,
-            )
+            folder = WatchedFolder(each, surface, self._agent)
+            jobs[each.path] = partial(self._poll, folder), each.settle_s / 4
         for name, (job, pause_s) in jobs.items():
             thread = threading.Thread(target=self._repeat, args=(name, job, pause_s), daemon=True)
             thread.start()
@@ -127,46 +153,63 @@ class Station:
 
     def _listen(self, scanner: Scanner) -> None:
         if text := (scanner.read_line(_TICK_S) or "").strip():
-            self._queue(_Scan(text), stone=text if names_slab(text) else None)
+            self._queue(_Scan(text), stone=text if names_stone(text) else None)
 
-    def _look_for_code(self, camera: Camera) -> None:
+    def _poll(self, folder: WatchedFolder) -> None:
+        folder.poll(time.monotonic())
+        self._stopping.wait(4 * folder.listing_s)  # a vast folder is listed less often
+
+    def _read_code_in_view(self, camera: Camera) -> None:
         picture = camera.fresh(delay_s=0)
-        slab, now = slab_in(picture), time.monotonic()
+        slab, now = slab_id_in(picture, camera.settings.encoding), time.monotonic()
         if slab and slab not in self._in_view:
-            self._queue(_Scan(check_text("the QR code", slab), jpeg(picture)), stone=slab)
+            self._queue(_Scan(slab, jpeg(picture)), stone=slab)
         self._in_view = {code: at for code, at in self._in_view.items() if now - at < _QR_GONE_S}
         if slab:
             self._in_view[slab] = now
 
     def _queue(self, scan: _Scan, stone: str | None) -> None:
         if stone and (stone != self._stone or stone.startswith("@")):
-            self._stone, self._turn = stone, self._turn + 1
-        self._scans.put((scan, self._turn))
+            self._stone, self._stone_number = stone, self._stone_number + 1
+        self._scans.put((scan, self._stone_number))
 
-    def _act(self, scan: _Scan, turn: int) -> None:
+    def _act(self, scan: _Scan, stone_number: int) -> None:
         try:
             if scan.photo and self._camera:
+                if self._settings.id_pattern:
+                    check_id_pattern(scan.text, self._settings.id_pattern)
                 # A slab that only passes the camera is no part of the operator's cut or packing.
                 self._agent.send(self._pictured(self._camera).frame(scan.text), scan.photo)
                 log.info("%s: photo", scan.text)
-                self._measure(scan.text, turn, unlabelled=False)
+                self._measure(scan.text, stone_number, unlabelled=False)
                 return
-            step = self._meaning.read(scan.text, time.monotonic())
-            if step.message:
-                self._agent.send(step.message)
-            log.info("%s", step.say)
-            if step.measure:
-                if not (step.message or self._instrument or self._scan_camera):
-                    raise BadInput(f"{step.measure}: NOT recorded, as a scan here measures nothing")
-                self._measure(step.measure, turn, unlabelled=step.unlabelled)
+            action = self._interpret(scan.text)
+            if action.warning:
+                log.error("%s", action.warning)
+            log.info("%s", action.say)
+            if action.measure:
+                self._measure(action.measure, stone_number, unlabelled=action.unlabelled)
         except SlabtraceError as error:
             log.error("%s", error)
+
+    def _interpret(self, scan: str) -> ScanAction:
+        """On return the scan's effect is on disk. A cut that the outbox refuses stays open."""
+        task = self._interpreter.work.task
+        action = self._interpreter.read(scan, time.monotonic())
+        try:
+            if action.messages:
+                self._agent.send_many(action.messages)
+        except SlabtraceError:
+            self._interpreter.work.task = task
+            raise
+        self._save_open_work()
+        return action
 
     @property
     def _scan_camera(self) -> Camera | None:
         return self._camera if self._camera and not self._camera.settings.qr else None
 
-    def _measure(self, slab: str, turn: int, *, unlabelled: bool) -> None:
+    def _measure(self, slab: str, stone_number: int, *, unlabelled: bool) -> None:
         """One device's failure does not cost the other's measurement."""
         jobs = []
         if camera := self._scan_camera:
@@ -175,41 +218,45 @@ class Station:
             jobs.append(("reading", partial(self._read, self._instrument)))
         for what, job in jobs:
             try:
-                self._still_there(turn)
-                job(slab, turn)
+                self._still_there(stone_number)
+                job(slab, stone_number)
             except SlabtraceError as error:
                 log.error("%s: NO %s: %s", slab, what, error)
 
-    def _photograph(self, camera: Camera, unlabelled: bool, slab: str, turn: int) -> None:
+    def _photograph(self, camera: Camera, unlabelled: bool, slab: str, stone_number: int) -> None:
         picture = camera.fresh()
-        self._still_there(turn)
+        self._still_there(stone_number)
         surface = replace(self._pictured(camera), unlabelled=unlabelled)
         self._agent.send(surface.frame(slab), jpeg(picture))
         log.info("%s: photo", slab)
 
-    def _read(self, instrument: Instrument, slab: str, turn: int) -> None:
+    def _read(self, instrument: Instrument, slab: str, stone_number: int) -> None:
         wanted = instrument.settings.readings
         for number in range(1, wanted + 1):
             try:
-                reading = instrument.measure(lambda: self._moved_on(turn))
+                reading = instrument.measure(lambda: self._moved_on(stone_number))
             except DeviceError as error:
-                self._still_there(turn)
+                self._still_there(stone_number)
                 self._health.set("instrument", f"the instrument: {error}")
                 raise
             self._report(instrument.warnings)
-            self._still_there(turn)
+            self._still_there(stone_number)
             self._agent.send(self._surface.spectrum(slab, reading))
             log.info("%s: reading %d of %d", slab, number, wanted)
 
     def _pictured(self, camera: Camera) -> Surface:
         return replace(self._surface, mm_per_pixel=camera.settings.mm_per_pixel)
 
-    def _moved_on(self, turn: int) -> bool:
-        return turn != self._turn or self._stopping.is_set()
+    def _moved_on(self, stone_number: int) -> bool:
+        return stone_number != self._stone_number or self._stopping.is_set()
 
-    def _still_there(self, turn: int) -> None:
-        if self._moved_on(turn):
-            cause = "the station stopped" if turn == self._turn else "another slab was scanned"
+    def _still_there(self, stone_number: int) -> None:
+        if self._moved_on(stone_number):
+            cause = (
+                "the station stopped"
+                if stone_number == self._stone_number
+                else "another slab was scanned"
+            )
             raise BadInput(f"{cause} before it was done; scan it again")
 
     def _ask_condition(self, instrument: Instrument) -> None:
@@ -225,5 +272,6 @@ class Station:
         )
 
 
-def _look(folder: WatchedFolder) -> None:
-    folder.look(time.monotonic())
+def _show_alerts(crate: Container) -> None:
+    for alert in crate.alerts:
+        log.error("crate %s: %s", crate.id, alert.text)

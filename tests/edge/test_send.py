@@ -57,6 +57,20 @@ def test_dead_server_loses_nothing_and_a_second_try_doubles_nothing(send, mosqui
         assert sorted(message.slab for message in receiver.messages.values()) == list("AAABBB")
 
 
+def test_the_same_files_again_are_the_same_messages(send, receiver, tmp_path):
+    command = [*send, "a.csv", "a.jpg", "--slab", "A", "--variety", "Rosa"]
+    slabtrace(*command)
+    first = dict(receiver.messages)
+    assert "a.jpg: stored 1 for A (1 sent before" in slabtrace(*command).stdout
+    assert receiver.messages == first
+    with (tmp_path / "a.csv").open("a") as file:
+        file.write("torn,1\nthree,12,22,32,42\n")
+    assert "'torn'" in slabtrace(*send, "a.csv", "--slab", "A", status=2).stderr
+    assert len(receiver.messages) == len(first) + 1
+    slabtrace(*send, "a.jpg", "--slab", "A", "--again")
+    assert len(receiver.of_kind("frame")) == 2
+
+
 def test_several_at_once(send, receiver):
     running = [subprocess.Popen([*SLABTRACE, *send, "a.csv", "--slab", slab]) for slab in "ABCD"]
     assert [process.wait() for process in running] == [0] * 4

@@ -53,7 +53,10 @@ def station(tmp_path, mosquitto, receiver, scanner, caplog, said):
         thread.start()
         try:
             # Opening a port empties it, so scan until one is heard.
-            wait_for(lambda: scanner.write(b"@cancel\r") or "cancelled" in caplog.text)
+            heard = caplog.text.count("no command @hello")
+            wait_for(
+                lambda: scanner.write(b"@hello\r") or caplog.text.count("no command @hello") > heard
+            )
             yield
         finally:
             one.stop()
@@ -125,10 +128,10 @@ def test_keyboard_gives_whole_lines_and_outlives_its_end():
     source, keys = os.pipe()
     keyboard = Keyboard(source)
     os.write(keys, b"B-1\nB-")
-    assert [keyboard.read_line(0), keyboard.read_line(0)] == ["B-1", None]
+    assert [keyboard.read_line(60), keyboard.read_line(0.05)] == ["B-1", None]
     os.write(keys, b"2\rB-3")
     os.close(keys)
-    assert [keyboard.read_line(0), keyboard.read_line(0)] == ["B-2", None]
+    assert [keyboard.read_line(60), keyboard.read_line(0.05)] == ["B-2", None]
     os.close(source)
 
 
@@ -150,11 +153,35 @@ def test_verdict_tells_of_a_code_that_means_nothing_and_names_no_unknown_stone()
     assert line.endswith("B-1  no variety yet  ! Strange  ! No such code")
 
 
-def test_cut_that_is_open_at_the_stop_is_not_lost_in_silence(station, scanner, said, caplog):
+def test_an_alert_makes_a_confirmed_slabs_line_red():
+    record = Record(id="B-1", status="confirmed", alerts=[Alert("held", "On hold: crack")])
+    terminal = Console(
+        file=io.StringIO(), force_terminal=True, color_system="standard", no_color=False
+    )
+    assert "\x1b[1;37;41m   ALERT" in verdict_line(record, terminal)
+    assert "On hold: crack" in verdict_line(record, terminal)
+
+
+def test_an_uncertain_verdict_gives_its_shortlist_and_the_photos_advice():
+    record = Record(id="B-1", shortlist=["Rosa Beta", "Rosa Porriño"], advice="Hold still")
+    line = verdict_line(record, Console(file=io.StringIO(), force_terminal=False))
+    assert "Rosa Beta or Rosa Porriño)  ! Photo: Hold still" in line
+
+
+def test_an_open_cut_is_on_disk_at_each_scan_and_goes_on_after_a_restart(
+    station, scanner, receiver, said, tmp_path
+):
     with station():
         scanner.write(b"@cut\rA\rA/1\r")
         said("cut A into: A/1")
-    assert "NOT recorded: the cut of A, A/1" in caplog.text
+        at_power_cut = (tmp_path / "outbox-open.json").read_bytes()
+    (tmp_path / "outbox-open.json").write_bytes(at_power_cut)
+    with station():
+        said("still open: cut A into: A/1")
+        scanner.write(b"A/2\r@done\r")
+        wait_for(lambda: receiver.messages)
+    assert [(cut.slab, cut.pieces) for cut in receiver.of_kind("cut")] == [("A", ["A/1", "A/2"])]
+    assert (tmp_path / "outbox-open.json").read_text() == "{}"
 
 
 STARTER = starter_text("saw", "sawing", Broker(host="127.0.0.1", port=1, password='a"b'))
@@ -176,12 +203,15 @@ def test_ports_are_relative_to_the_file(tmp_path):
     settings = read_station(file)
     assert settings.scanner.port == str(tmp_path.resolve() / "gun")
     assert settings.instrument.port == "/dev/ttyACM0"
+    file.write_text(STARTER + devices.replace("gun", "COM4"))
+    assert read_station(file).scanner.port == "COM4"
 
 
 @pytest.mark.parametrize(
     ("addition", "cause"),
     [
         ("[camera]\nsorce = 0", "sorce"),
+        ("[[folders]]\npath = 'in'\nencoding = 'turkish'", "no text encoding"),
         ("[[folders]]\npath = 'in'\npattern = 'B-.*'", "one .group"),
         ("[instrument]\nmodel = 'line'\nport = 'p'\nreadings = 0", "readings"),
     ],
@@ -192,7 +222,8 @@ def test_bad_settings_name_the_cause(tmp_path, addition, cause):
         read_station(file)
 
 
-def test_a_scan_that_records_nothing_says_so(station, scanner, said):
-    with station():
-        scanner.write(b"A\r")
-        said("A: NOT recorded")
+def test_a_station_with_only_a_scanner_records_that_the_slab_passed(station, scanner, receiver):
+    with station(stage="resin"):
+        scanner.write(b"]C0A\r")
+        wait_for(lambda: receiver.messages)
+    assert [(each.slab, each.stage) for each in receiver.of_kind("describe")] == [("A", "resin")]

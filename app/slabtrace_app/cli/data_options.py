@@ -1,4 +1,4 @@
-"""What the commands that work on files have in common."""
+"""Options and helpers that the commands which read files share."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +11,7 @@ import typer
 from slabtrace.errors import BadInput
 from slabtrace_app.cli import context
 from slabtrace_models.readers import Scale
+from slabtrace_models.readers.tables.text import ENCODING_VARIABLE
 
 T = TypeVar("T")
 
@@ -30,19 +31,43 @@ ScaleOption = Annotated[
     Scale | None,
     typer.Option("--scale", help="The scale of reflectance in the files, where it is ambiguous."),
 ]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding",
+        envvar=ENCODING_VARIABLE,
+        show_default="utf-8",
+        help="The encoding of text files, such as cp1252 or cp1254.",
+    ),
+]
 
 
-def each_readable(paths: Iterable[Path], read: Callable[[Path], T]) -> Iterator[T]:
-    """Names each bad file and goes on, so that one does not hide the rest; then exits with 2."""
-    failed = False
+class BadInputs:
+    """Names each bad file or record, so that one does not hide the rest."""
+
+    def __init__(self) -> None:
+        self._any = False
+
+    def report(self, error: BadInput) -> None:
+        context.note(f"slabtrace: {error}")
+        self._any = True
+
+    def exit_if_any(self) -> None:
+        if self._any:
+            raise typer.Exit(2)
+
+
+def each_readable(
+    paths: Iterable[Path], read: Callable[[Path], T], bad: BadInputs | None = None
+) -> Iterator[T]:
+    """Names each bad file and goes on. At the end it exits with 2 if `bad` was told of any."""
+    bad = bad or BadInputs()
     for path in paths:
         try:
             yield read(path)
         except BadInput as error:
-            context.note(f"slabtrace: {error}")
-            failed = True
-    if failed:
-        raise typer.Exit(2)
+            bad.report(error)
+    bad.exit_if_any()
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

@@ -1,7 +1,8 @@
-"""Writing a file so that a crash leaves the old one or the new one, never half of either."""
+"""Writes a file so that a crash leaves the old one or the new one, never half of either."""
 
 import os
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -11,15 +12,17 @@ def write_durably(path: Path, data: bytes, mode: int = 0o600) -> None:
     handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".part")
     try:
         with os.fdopen(handle, "wb") as file:
-            os.fchmod(handle, mode)
+            Path(temporary).chmod(mode)
             file.write(data)
             file.flush()
             os.fsync(handle)
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    # Windows opens no folder this way, and journals the rename itself.
+    with suppress(PermissionError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

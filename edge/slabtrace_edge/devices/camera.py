@@ -1,4 +1,4 @@
-"""A camera that is read all the time, so that no buffer holds an old picture for the next slab."""
+"""Reads a camera all the time, so that no buffer holds an old picture for the next slab."""
 
 import os
 import re
@@ -44,7 +44,7 @@ class Camera(threading.Thread):
     def fresh(self, delay_s: float | None = None) -> MatLike:
         """A picture from after this call, in BGR. `delay_s` covers the camera's own lag."""
         delay_s = self.settings.delay_s if delay_s is None else delay_s
-        after = time.monotonic() + delay_s
+        after = time.perf_counter() + delay_s
         self._taken.clear()
         self._wanted_after = after
         taken = self._taken.wait(delay_s + self.settings.timeout_s)
@@ -91,11 +91,11 @@ class Camera(threading.Thread):
         period_s = 1 / (capture.get(cv2.CAP_PROP_FPS) or 25) if self._is_file else 0
         pictures = live = 0
         while not self._stopping.is_set():
-            began, busy_s = time.monotonic(), time.thread_time()
+            began, busy_s = time.perf_counter(), time.thread_time()
             time.sleep(max(0, period_s))
             if not capture.grab():
                 break
-            waited_s = (time.monotonic() - began) - (time.thread_time() - busy_s)
+            waited_s = (time.perf_counter() - began) - (time.thread_time() - busy_s)
             # After a stall the first picture is waited for too, yet old: so ask for three.
             live = live + 1 if self._is_file or waited_s > _WAITED_S else 0
             pictures += 1

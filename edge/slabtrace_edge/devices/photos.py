@@ -1,4 +1,4 @@
-"""Photos on disk."""
+"""Reads a photo from disk, and checks that it is whole."""
 
 from pathlib import Path
 

@@ -1,7 +1,8 @@
 """Barcode scanners: one on a serial port, or one that types like a keyboard."""
 
-import os
-import select
+import queue
+import threading
+from contextlib import suppress
 from typing import Protocol
 
 from slabtrace_edge.devices.serial_port import SerialPort
@@ -15,26 +16,35 @@ class Scanner(Protocol):
 
 
 class Keyboard:
-    """Standard input. At its end, as under a service manager, it just stays silent."""
+    """Standard input. At its end, as under a service manager, it just stays silent.
 
-    def __init__(self, descriptor: int = 0) -> None:
-        self._open = [descriptor]
-        self._pending = b""
+    A thread reads it, since no one call waits with a timeout on every system's console and pipes.
+    """
+
+    def __init__(self, descriptor: int = 0, encoding: str = "utf-8") -> None:
+        self._encoding = encoding
+        self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._read, args=[descriptor], name="keyboard", daemon=True).start()
 
     def read_line(self, timeout_s: float) -> str | None:
-        while b"\n" not in self._pending:
-            if not select.select(self._open, [], [], timeout_s)[0]:
-                return None
-            data = os.read(self._open[0], 4096)
-            self._pending += data.replace(b"\r", b"\n")
-            if not data:
-                self.close()
-        line, _, self._pending = self._pending.partition(b"\n")
-        return line.decode(errors="replace")
+        try:
+            return self._lines.get(timeout=timeout_s).decode(self._encoding, errors="replace")
+        except queue.Empty:
+            return None
 
     def close(self) -> None:
-        self._open = []
+        """Standard input stays open, and the thread ends with the process."""
+
+    def _read(self, descriptor: int) -> None:
+        pending = b""
+        with suppress(OSError), open(descriptor, "rb", buffering=0, closefd=False) as keys:
+            while data := keys.read(4096):
+                *lines, pending = (pending + data.replace(b"\r", b"\n")).split(b"\n")
+                for line in lines:
+                    self._lines.put(line)
 
 
 def scanner_for(settings: ScannerSettings) -> Scanner:
-    return Keyboard() if settings.port == KEYBOARD else SerialPort(settings.port, settings.baud)
+    if settings.port == KEYBOARD:
+        return Keyboard(encoding=settings.encoding)
+    return SerialPort(settings.port, settings.baud, encoding=settings.encoding)

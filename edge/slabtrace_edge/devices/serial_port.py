@@ -1,9 +1,8 @@
-"""Lines of text over a serial port that may be unplugged at any moment."""
+"""Reads and writes lines of text over a serial port that may be unplugged at any moment."""
 
 import errno
 import os
 import re
-import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,8 +23,11 @@ class DeviceError(SlabtraceError):
 class SerialPort:
     """Opens itself when it is used, so a device that is plugged in again just works."""
 
-    def __init__(self, path: str, baud: int, *, rtscts: bool = False) -> None:
+    def __init__(
+        self, path: str, baud: int, *, rtscts: bool = False, encoding: str = "utf-8"
+    ) -> None:
         self.path = path
+        self._encoding = encoding
         self._serial = serial.Serial(
             baudrate=baud, rtscts=rtscts, timeout=_QUIET_S, write_timeout=2, exclusive=True
         )
@@ -49,7 +51,7 @@ class SerialPort:
                 self._pending, self._torn = self._pending[end.end() :], False
             if found := _LINE.match(self._pending):
                 self._pending = self._pending[found.end() :]
-                return found[1].decode(errors="replace")
+                return found[1].decode(self._encoding, errors="replace")
             if time.monotonic() >= deadline:
                 return None
             self._fill()
@@ -79,10 +81,10 @@ class SerialPort:
             if not self._serial.is_open:
                 self._serial.open()
             yield self._serial
-        except (OSError, ValueError, termios.error) as error:
+        except Exception as error:  # pyserial lets each system's own error types through
             self.close()
             number = getattr(error, "errno", None)
-            if number == errno.EAGAIN:
+            if number == errno.EAGAIN or "PermissionError" in str(error):  # the latter on Windows
                 raise DeviceError(f"{self.path} is in use: is the station running?") from None
             cause = os.strerror(number) if number else error
             raise DeviceError(f"{self.path} is unplugged or cannot be used: {cause}") from None

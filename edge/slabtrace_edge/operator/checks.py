@@ -15,12 +15,14 @@ from slabtrace.errors import SlabtraceError, Unavailable
 from slabtrace.limits import CLOCK_TOLERANCE_S
 from slabtrace.messages import Time
 from slabtrace.mqtt import topics
-from slabtrace_edge.delivery.connection import BrokerConnection
+from slabtrace.mqtt.connection import BrokerConnection
 from slabtrace_edge.devices.camera import Camera
 from slabtrace_edge.devices.scanner import scanner_for
 from slabtrace_edge.devices.serial_port import DeviceError
 from slabtrace_edge.health import StationWarnings
 from slabtrace_edge.instruments.drivers import driver_for
+from slabtrace_edge.operator.keyboard_layouts import check_test_text
+from slabtrace_edge.operator.scan_decoder import decode_scan
 from slabtrace_edge.settings import (
     KEYBOARD,
     CameraSettings,
@@ -31,6 +33,7 @@ from slabtrace_edge.settings import (
 from slabtrace_models.data.images import blank_reason
 
 WAIT_S = 10
+SCAN_WAIT_S = 60
 
 
 class CheckResult(Struct):
@@ -39,13 +42,18 @@ class CheckResult(Struct):
     detail: str
 
 
-def check_station(settings: StationSettings) -> Iterator[CheckResult]:
+def check_station(
+    settings: StationSettings, ask_for_scan: Callable[[str], None] | None = None
+) -> Iterator[CheckResult]:
+    """With `ask_for_scan`, which shows its prompt, the scanner must read the test code."""
     checks: list[tuple[str, Callable[[], str]]] = []
     if settings.instrument:
         checks.append(("instrument", partial(_instrument, settings.instrument)))
     if settings.camera:
         checks.append(("camera", partial(_camera, settings.camera)))
-    if settings.scanner.port != KEYBOARD:
+    if ask_for_scan:
+        checks.append(("scanner", partial(_test_code, settings.scanner, ask_for_scan)))
+    elif settings.scanner.port != KEYBOARD:
         checks.append(("scanner", partial(_scanner, settings.scanner)))
     checks += [("folder", partial(_folder, Path(each.path))) for each in settings.folders]
     checks += [("broker", partial(_broker, settings)), ("clock", partial(_clock, settings))]
@@ -81,6 +89,20 @@ def _scanner(settings: ScannerSettings) -> str:
     return f"{settings.port} is open"
 
 
+def _test_code(settings: ScannerSettings, ask: Callable[[str], None]) -> str:
+    with closing(scanner_for(settings)) as scanner:
+        scan = scanner.read_line(0.1)  # opening a port empties it, so that comes first
+        ask("Scan the test code on the sheet that `slabtrace station sheet` makes.")
+        scan = scan or scanner.read_line(SCAN_WAIT_S)
+    if not scan:
+        raise DeviceError(f"no scan came within {SCAN_WAIT_S} s; it must end in Enter")
+    word, text, _ = decode_scan(scan)
+    if word != "test":
+        raise DeviceError(f"{scan!r:.80} is not the test code")
+    check_test_text(text)
+    return "the test code arrived as it is printed"
+
+
 def _folder(path: Path) -> str:
     return f"{path} holds {sum(1 for _ in path.iterdir()):,} entries"
 
@@ -96,7 +118,7 @@ def _clock(settings: StationSettings) -> str:
     ahead_s = (datetime.now(UTC) - theirs).total_seconds()
     detail = f"{abs(ahead_s):,.1f} s {'ahead of' if ahead_s > 0 else 'behind'} the server's"
     if abs(ahead_s) > CLOCK_TOLERANCE_S:
-        raise SlabtraceError(f"{detail}, which puts messages in the wrong order: set the clock")
+        raise SlabtraceError(f"{detail}: set the clock. Until then, the station corrects its times")
     return detail
 
 

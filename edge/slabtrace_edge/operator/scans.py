@@ -1,186 +1,264 @@
-"""What a series of scans means. It does no input or output.
+"""Interprets a series of scans. It does no input or output.
 
 A scan is a slab's ID, or a command that starts with `@`. A command comes before the slabs that it
 is about, so none ever falls on the slab that was scanned last.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import Struct
 
 from slabtrace.errors import BadInput
-from slabtrace.messages import (
-    Cut,
-    Label,
-    Message,
-    Move,
-    Pack,
-    Retract,
-    Return,
-    Scrap,
-    Ship,
-    Unpack,
-    check_text,
-    stamp,
-)
+from slabtrace.messages import Describe, Message, Retract, stamp
+from slabtrace.names import normalise_id
+from slabtrace.records import Record
 from slabtrace_edge.measurements import new_slab_id
+from slabtrace_edge.operator.arguments import ids_between, parse_range, parse_size
+from slabtrace_edge.operator.keyboard_layouts import check_test_text
+from slabtrace_edge.operator.scan_decoder import decode_scan
+from slabtrace_edge.operator.tasks import COLLECTING, HANDLINGS, LABELS, PACKINGS, Task, id_list
+from slabtrace_edge.operator.variety_question import VarietyQuestion
 
 IDLE_S = 120
+COUNT_IDLE_S = 900  # a stocktake walks between its scans
 
-_LABELS = ("code", "variety")
-_HANDLINGS = ("move", "ship", "return", "scrap")
-_NEEDS_TEXT = (*_LABELS, "pack", "unpack", "move", "slab", "crate")
-_TASKS = (*_LABELS, *_HANDLINGS, "pack", "unpack", "cut")
-_OTHERS = ("slab", "crate", "new", "done", "cancel", "undo")
+_SIZED = (*LABELS, "cut", "size")
+_ORDERED = ("pack", "ship", "return", "order")
 
 
 @dataclass(frozen=True)
 class ScanAction:
-    """What one scan asks for: words for the operator, a message, a slab to measure."""
+    """What one scan asks for: words for the operator, messages, and a slab to measure."""
 
     say: str
-    message: Message | None = None
+    messages: Sequence[Message] = ()
     measure: str | None = None
     unlabelled: bool = False
+    warning: str | None = None
 
 
-@dataclass
-class _Task:
-    word: str
-    text: str
-    slabs: list[str] = field(default_factory=list)
-    has_declared: bool = False
+class OpenWork(Struct, omit_defaults=True):
+    """The open command, and the cuts and counts that lapsed before they were recorded."""
+
+    task: Task | None = None
+    suspended: list[Task] = []
 
 
 class ScanInterpreter:
-    def __init__(self, station: str) -> None:
-        self._station = station
-        self._task: _Task | None = None
+    """Where the station `measures` nothing, a plain scan records that the slab passed."""
+
+    def __init__(
+        self, station: str, id_pattern: str | None = None, *, measures: bool = True
+    ) -> None:
+        self.work = OpenWork()
+        self._station, self._id_pattern, self._measures = station, id_pattern, measures
         self._last: ScanAction | None = None
+        self._range_ends: list[str] | None = None
+        self._question = VarietyQuestion()
         self._scanned_at = 0.0
+
+    def restore(self, work: OpenWork, now: float) -> str | None:
+        """Takes up what an earlier run left open, and says so."""
+        self.work, self._scanned_at = work, now
+        if work.task is None:
+            return None
+        return f"still open: {work.task.summary()}. Go on, or scan @done or @cancel"
 
     def read(self, scan: str, now: float) -> ScanAction:
         """Raises BadInput for a scan that makes no sense here, which then changes nothing."""
-        if "\ufffd" in scan:
-            raise BadInput(f"garbled scan {scan!r:.80}: scan it again")
-        word, text = _split(check_text("the scan", scan.strip()))
+        word, text, warning = decode_scan(scan, self._id_pattern)
         self._scanned_at = now
-        if word in _TASKS:
-            return self._begin(word, text)
-        others: dict[str, Callable[[], ScanAction]] = {
-            "slab": lambda: self._slab(text),
-            "crate": lambda: self._crate(text),
-            "new": lambda: self._slab(new_slab_id(self._station), unlabelled=True),
+        handlers: dict[str, Callable[[], ScanAction]] = {
+            "slab": lambda: self._slab(normalise_id(text)),
+            "crate": lambda: self._crate(normalise_id(text)),
+            "new": self._new,
+            "range": lambda: self._range(text),
+            "size": lambda: self._size(text),
+            "order": lambda: self._order(text),
+            "test": lambda: self._test(text),
+            "accept": lambda: self._answer(is_new=False),
+            "confirm": lambda: self._answer(is_new=True),
             "done": self._done,
             "cancel": self._cancel,
             "undo": self._undo,
+            "resume": self._resume,
         }
-        step = others[word]()
-        if word != "undo" and (step.message or step.measure):
-            self._last = step
-        if self._task and step.message:
-            self._task.has_declared = True
-        return step
+        action = handlers.get(word, lambda: self._begin(word, text))()
+        if word not in ("slab", "range"):
+            self._range_ends = None
+        if word not in ("undo", "accept", "confirm") and (action.messages or action.measure):
+            self._last = action
+        if self.work.task and action.messages:
+            self.work.task.has_declared = True
+        self._question.note_sent(action.messages)
+        return replace(action, warning=warning)
+
+    def question_about(self, record: Record) -> str | None:
+        """What the server's answer makes it necessary to ask the operator."""
+        return self._question.ask(record)
 
     def lapse(self, now: float) -> str | None:
         """Ends a task that was left open, which would catch the next operator's scans."""
-        if self._task is None or now - self._scanned_at < IDLE_S:
+        task = self.work.task
+        idle_s = COUNT_IDLE_S if task and task.word == "count" else IDLE_S
+        if task is None or now - self._scanned_at < idle_s:
             return None
-        return self.abandon(f"has lapsed after {IDLE_S} s without a scan")
+        self.work.task = self._range_ends = None
+        if task.has_unrecorded:
+            self.work.suspended.append(task)
+        return f"@{task.word} has lapsed after {idle_s} s without a scan"
 
-    def abandon(self, cause: str) -> str | None:
-        """Ends any open task, and says what is lost with it."""
-        task, self._task = self._task, None
-        if task is None:
-            return None
-        lost = f" NOT recorded: the cut of {', '.join(task.slabs)}" if task.slabs else ""
-        return f"@{task.word} {cause}.{lost}"
+    def suspended_warning(self) -> str | None:
+        tasks = "; ".join(task.summary() for task in self.work.suspended[-3:])
+        return f"NOT recorded: {tasks}. Scan @resume, then @done or @cancel" if tasks else None
+
+    def _check_nothing_is_collected(self) -> None:
+        if (task := self.work.task) and task.has_unrecorded:
+            raise BadInput(f"a {task.word} is open: scan @done or @cancel first")
 
     def _begin(self, word: str, text: str) -> ScanAction:
-        if self._task and self._task.slabs:
-            raise BadInput("a cut is open: scan @done or @cancel first")
-        self._task = _Task(word, text)
+        self._check_nothing_is_collected()
+        earlier, task = self.work.task, Task(word, "" if word == "cut" else text)
+        if earlier and earlier.word in ("size", "order") and not earlier.has_declared:
+            task.size = earlier.size if word in _SIZED else None
+            task.order = earlier.order if word in _ORDERED else None
+        self.work.task = task
         if word == "cut":
-            return (
-                self._slab(text)
-                if text
-                else ScanAction("cut: scan the slab, its pieces, then @done")
-            )
-        if word in _LABELS:
-            return ScanAction(f"{word} {text}: scan the slab")
-        return ScanAction(f"{word} {text}: scan each slab, then @done".replace(" :", ":"))
+            prompt = ScanAction("cut: scan the slab, its pieces, then @done")
+            return self._slabs([normalise_id(text)]) if text else prompt
+        return self._prompt(task)
 
-    def _slab(self, slab: str, *, unlabelled: bool = False) -> ScanAction:
-        task = self._task
+    def _prompt(self, task: Task) -> ScanAction:
+        if task.word in LABELS:
+            wanted = "the slab"
+        elif task.word == "order":
+            wanted = "@pack or @ship"
+        elif task.word in PACKINGS and not task.text:
+            wanted = "the crate's label"
+        else:
+            wanted = "each slab, then @done"
+        return ScanAction(f"{task.title.replace('order for ', '')}: scan {wanted}")
+
+    def _size(self, text: str) -> ScanAction:
+        size, task = parse_size(text), self.work.task
+        if task is None or task.word not in _SIZED:
+            self._check_nothing_is_collected()
+            task = self.work.task = Task("size")
+        task.size, task.size_is_used, task.has_declared = size, False, False
+        return self._prompt(task)
+
+    def _order(self, order: str) -> ScanAction:
+        task = self.work.task
+        if task is None or task.word not in _ORDERED or task.has_declared:
+            # A crate that has been filled for one order must not go on under another.
+            self._check_nothing_is_collected()
+            task = self.work.task = Task("order")
+        task.order, task.text = order, task.text if task.word == "pack" else ""
+        return self._prompt(task)
+
+    def _range(self, text: str) -> ScanAction:
+        if self.work.task is None:
+            raise BadInput("before @range, scan what to do with it, such as @cut, @size or @move")
+        if text:
+            return self._slabs(parse_range(text))
+        self._range_ends = []
+        return ScanAction("range: scan its first ID, then its last")
+
+    def _slab(self, slab: str) -> ScanAction:
+        if self._range_ends is None:
+            return self._slabs([slab])
+        if not self._range_ends:
+            self._range_ends.append(slab)
+            return ScanAction(f"range from {slab}: scan its last ID")
+        slabs = ids_between(self._range_ends[0], slab)
+        self._range_ends = None
+        return self._slabs(slabs)
+
+    def _new(self) -> ScanAction:
+        slab = new_slab_id(self._station)
+        if self.work.task:
+            return self._slabs([slab])
+        if not self._measures:
+            raise BadInput("@new needs a camera or an instrument, and this station has neither")
+        return ScanAction(slab, measure=slab, unlabelled=True)
+
+    def _slabs(self, slabs: list[str]) -> ScanAction:
+        task, first = self.work.task, slabs[0]
         if task is None:
-            return ScanAction(slab, measure=slab, unlabelled=unlabelled)
-        if task.word == "cut":
-            if slab not in task.slabs:
-                task.slabs.append(slab)
-            return ScanAction(f"cut {task.slabs[0]} into: {', '.join(task.slabs[1:])}")
-        say = f"{slab}: {task.word} {task.text}"
-        if task.word in _LABELS:
-            self._task = None
-            variety, code = (None, task.text) if task.word == "code" else (task.text, None)
-            return ScanAction(
-                say, Label(**stamp(), slab=slab, variety=variety, colour_code=code), slab
-            )
-        if task.word in _HANDLINGS:
-            return ScanAction(say, _handling(task, slab, None))
-        packing = Pack if task.word == "pack" else Unpack
-        return ScanAction(say, packing(**stamp(), container=task.text, slabs=[slab]))
+            if self._measures:
+                return ScanAction(first, measure=first)
+            return ScanAction(f"{first}: passed", [Describe(**stamp(), slab=first)])
+        if task.word in COLLECTING:
+            if not (was_open := bool(task.scanned)) and task.word == "cut" and len(slabs) > 1:
+                raise BadInput("scan the block or slab that is cut before the range of its pieces")
+            task.collect(slabs)
+            if task.word == "cut" and was_open and len(task.scanned) == 1:
+                return ScanAction(f"cut {first}: to keep its remnant, scan it again after a piece")
+            return ScanAction(task.summary())
+        action = ScanAction(f"{id_list(slabs)}: {task.title}", list(map(task.message, slabs)))
+        if task.word not in LABELS:
+            return action
+        self.work.task = None
+        return replace(action, measure=first if len(slabs) == 1 else None)
 
     def _crate(self, crate: str) -> ScanAction:
-        task = self._task
-        if task is None or task.word not in _HANDLINGS:
-            raise BadInput("before a crate, scan @move, @ship, @return or @scrap")
-        return ScanAction(f"crate {crate}: {task.word} {task.text}", _handling(task, None, crate))
+        task = self.work.task
+        if task and task.word in PACKINGS and not task.text:
+            task.text = crate
+            return self._prompt(task)
+        if task and task.word == "count":
+            task.collect_crate(crate)
+            return ScanAction(task.summary())
+        if task is None or task.word not in HANDLINGS:
+            raise BadInput("before a crate, scan @pack, @move, @ship, @return, @scrap or @count")
+        return ScanAction(f"crate {crate}: {task.title}", [task.handling(None, crate)])
+
+    def _test(self, text: str) -> ScanAction:
+        check_test_text(text)
+        return ScanAction("the test code arrived as it is printed")
+
+    def _answer(self, *, is_new: bool) -> ScanAction:
+        doubted, labels = self._question.answer(is_new=is_new)
+        say = f"{id_list([label.slab for label in labels])}: variety {labels[0].variety}"
+        self._last = ScanAction(say, labels)
+        return ScanAction(say, [*map(self._retraction, doubted), *labels])
 
     def _done(self) -> ScanAction:
-        cut = None
-        if self._task and self._task.word == "cut":
-            if len(self._task.slabs) < 2:
-                raise BadInput("the cut has no pieces yet: scan them, or @cancel")
-            cut = Cut(**stamp(), slab=self._task.slabs[0], pieces=self._task.slabs[1:])
-        self._task = None
-        return ScanAction(f"{cut.slab}: cut into {len(cut.pieces)}" if cut else "done", cut)
+        say, messages = self.work.task.finish() if self.work.task else ("done", [])
+        self.work.task = None
+        return ScanAction(say, messages)
 
     def _cancel(self) -> ScanAction:
-        self._task = None
+        self.work.task = None
         return ScanAction("cancelled")
 
+    def _resume(self) -> ScanAction:
+        self._check_nothing_is_collected()
+        if not self.work.suspended:
+            raise BadInput("no cut or count is waiting to be resumed")
+        self.work.task = self.work.suspended.pop()
+        return ScanAction(self.work.task.summary())
+
     def _undo(self) -> ScanAction:
-        if self._task and self._task.slabs:
-            return ScanAction(f"{self._task.slabs.pop()} is taken out of the cut")
-        if self._task and not self._task.has_declared:
+        task = self.work.task
+        if task and task.has_unrecorded:
+            return ScanAction(f"{task.take_back()} is taken out of the {task.word}")
+        if task and not task.has_declared:
             # The mistake is the command itself, and not what was declared before it.
             return self._cancel()
         last, self._last = self._last, None
-        if last is None or last.message is None:
+        if last is None or not last.messages:
             raise BadInput("the last scan declared nothing that can be undone")
-        station = self._station
-        retract = Retract(**stamp(), station=station, message=last.message.id, by=station)
-        return ScanAction(f"taken back: {last.say}", retract)
+        return ScanAction(f"taken back: {last.say}", list(map(self._retraction, last.messages)))
+
+    def _retraction(self, message: Message) -> Retract:
+        return Retract(**stamp(), station=self._station, message=message.id, by=self._station)
 
 
-def names_slab(scan: str) -> bool:
-    """Whether the scan shows that the operator has turned to a stone."""
-    return not scan.startswith("@") or scan[1:].lower().startswith(("slab", "new"))
-
-
-def _split(scan: str) -> tuple[str, str]:
-    if not scan.startswith("@"):
-        return "slab", scan
-    word, _, text = scan[1:].partition(" ")
-    word, text = word.lower(), text.strip()
-    if word not in (*_TASKS, *_OTHERS):
-        raise BadInput(f"no command @{word}; there are @{', @'.join((*_TASKS, *_OTHERS))}")
-    if word in _NEEDS_TEXT and not text:
-        raise BadInput(f"@{word} needs its text after a space")
-    return word, text
-
-
-def _handling(task: _Task, slab: str | None, container: str | None) -> Message:
-    if task.word == "move":
-        return Move(**stamp(), slab=slab, container=container, location=task.text)
-    kind = {"ship": Ship, "return": Return, "scrap": Scrap}[task.word]
-    return kind(**stamp(), slab=slab, container=container, order=task.text or None)
+def names_stone(scan: str) -> bool:
+    """Whether the scan shows that the operator has turned to a stone. A garbled one may."""
+    try:
+        return decode_scan(scan).word in ("slab", "new")
+    except BadInput:
+        return not scan.startswith("@")

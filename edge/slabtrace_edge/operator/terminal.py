@@ -1,4 +1,4 @@
-"""What the operator sees."""
+"""Formats verdicts and log lines for the operator's terminal."""
 
 import logging
 
@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from slabtrace.records import Record
-from slabtrace.verdicts import is_novel
+from slabtrace.verdicts import either, hides_probabilities, is_novel
 
 _STYLES = {
     "confirmed": "bold black on green",
@@ -16,22 +16,35 @@ _STYLES = {
     "mismatch": "bold white on red",
     "unknown": "bold white on magenta",
 }
+_ALERT_STYLE = _STYLES["mismatch"]
+_UNSURE = ("uncertain", "unverified")
 
 
 def verdict_line(record: Record, console: Console) -> str:
-    """One line, in colour where the console has it. The word says what the colour says."""
+    """One line, in colour where the console has it. The word says what the colour says.
+
+    Any alert makes it red, whatever the verdict.
+    """
     parts = [record.id, record.variety or "no variety yet"]
-    if record.measured and record.confidence is not None and not is_novel(record):
-        parts.append(f"(measured: {record.measured}, {record.confidence:.0%})")
+    if record.status in _UNSURE and len(record.shortlist) > 1:
+        parts.append(f"(measured: {either(record.shortlist)})")
+    elif record.measured and record.confidence is not None and not is_novel(record):
+        share = "" if hides_probabilities(record) else f", {record.confidence:.0%}"
+        parts.append(f"(measured: {record.measured}{share})")
     parts += [f"! {alert.text}" for alert in record.alerts]
     parts += [f"! {flag.text}" for flag in record.flags]
-    if record.status in ("uncertain", "unverified"):
-        parts += record.reasons[:1]
+    if record.advice:
+        parts.append(f"! Photo: {record.advice}")
+    if record.status in _UNSURE:
+        parts += [reason for reason in record.reasons[:1] if reason != record.advice]
     if record.enough:
         parts.append("enough readings")
-    badge = (f" {record.status.upper():^10} ", _STYLES[record.status])
+    word, style = record.status.upper(), _STYLES[record.status]
+    if record.alerts and record.status not in ("mismatch", "unknown"):
+        word, style = "ALERT", _ALERT_STYLE
+    words = ("  ".join(parts), "bold red" if record.alerts else "")
     with console.capture() as line:
-        console.print(Text.assemble(badge, " ", "  ".join(parts)), end="", soft_wrap=True)
+        console.print(Text.assemble((f" {word:^10} ", style), " ", words), end="", soft_wrap=True)
     return line.get()
 
 

@@ -1,4 +1,4 @@
-"""Numbers, wavelengths and words as people and programs write them in a cell."""
+"""Parses numbers, wavelengths and words as people and programs write them in a cell."""
 
 import re
 import unicodedata
@@ -7,13 +7,12 @@ from math import isfinite
 
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_text
-from slabtrace.names import normalise_name
+from slabtrace.names import normalise_id, normalise_name
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 _SIGNS = str.maketrans(",−–", ".--")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _WAVELENGTH = re.compile(
-    r"(?:%?r%?|x|nm|wl?|λ|lambda|band|wavelength|refl(?:ectance)?|spec(?:tral|trum)?(?:_nm)?)?"
+    r"(?:%?r%?|x|nm|wl?|λ|lambda|band|wavelength|refl(?:ectance)?|spec(?:tral|trum)?(?:_nm|_pct|_dec)?)?"
     r"[ _(\[]*(\d+(?:[.,]\d+)?(?:e\+?\d+)?)[ _(\[]*(?:nm)?[ _()\[\]]*(?:%r?|r%)?[)\]]?",
     re.IGNORECASE,
 )
@@ -35,7 +34,7 @@ _WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkey
 
 
 def clean(cell: str) -> str:
-    return normalise_name(cell.translate(_INVISIBLE))
+    return normalise_name(normalise_id(cell))
 
 
 def heading(cell: str) -> str:
@@ -59,7 +58,7 @@ def text(cell: str, where: str) -> str | None:
 
 
 def wet(cell: str, where: str) -> bool:
-    word = (text(cell, where) or "").casefold()
+    word = heading(cell) or (text(cell, where) or "")
     if word not in _WET:
         raise BadInput(f"{where}: {cell!r:.40} is neither yes nor no")
     return _WET[word]
@@ -67,7 +66,7 @@ def wet(cell: str, where: str) -> bool:
 
 def specular(words: str) -> str | None:
     """SCI or SCE, where the words name just one of them."""
-    modes = {mode.upper() for mode in _SPECULAR.findall(words)}
+    modes = {mode.upper() for mode in _SPECULAR.findall(unicodedata.normalize("NFKC", words))}
     return modes.pop() if len(modes) == 1 else None
 
 

@@ -1,46 +1,92 @@
-"""Percent or fractions: decided once for a whole table, since one dark reading cannot tell."""
+"""Tells percent from fractions, once for a whole table, since one dark reading cannot tell."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from enum import StrEnum
+from math import inf
 from typing import NoReturn
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_curve
+from slabtrace_models.readers.context import ReadContext, Scale
 from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
 # A glossy white passes 1 by a little. From here to MAX_REFLECTANCE it may be a black in percent.
 BRIGHTEST_FRACTION = 1.2
 # No stone stays below this in percent, so such a row in a table of percents is likely fractions.
 DARKEST_PERCENT = 0.4
-# This many high values in a reading are no slip of the hand.
-_WITNESSES = 3
+# This many high values in a reading are not a typing mistake.
+_FEWEST_HIGH = 3
+# Air absorbs shorter wavelengths, so a detector shows only noise there.
+_SHORTEST_NM = 200
+# A lamp is weak outside these ranges, most of all for one pixel of a fibre spectrometer.
+_RELIABLE_NM, _RELIABLE_FOR_PIXELS_NM = (360, 780), (400, 700)
+_FEWEST_PIXELS = 200
 
 
-class Scale(StrEnum):
-    PERCENT = "percent"
-    FRACTION = "fraction"
+class AmbiguousScale(BadInput):
+    """The values may be percent or fractions, and only the user knows."""
 
 
 def as_fractions(
-    found: Sequence[RawSpectrum], scale: Scale | None, stated: Scale | None
+    found: Sequence[RawSpectrum], context: ReadContext, stated: Scale | None
 ) -> list[NamedSpectrum]:
-    """The checked spectra. `scale` is the user's word, and `stated` the file's or its format's."""
+    """The sound spectra, without noisy ends. `stated` is the file's scale, or its format's."""
     if not found:
         return []
-    scale = scale or _scale_of(found, stated)
+    reliable = [_reliable_part(one) for one in found]
+    scale = context.scale or _scale_of(reliable, stated)
+    spectra = []
+    for one, part in zip(found, reliable, strict=True):
+        with context.record():
+            spectra.append(_scaled(one, part, scale))
+    return spectra
+
+
+def reliable_range_nm(wavelengths_nm: Sequence[float]) -> tuple[float, float]:
+    """Within it an impossible value is an error. Outside, it is noise that ends the spectrum."""
+    low, high = _RELIABLE_NM if len(wavelengths_nm) < _FEWEST_PIXELS else _RELIABLE_FOR_PIXELS_NM
+    inside = bisect_right(wavelengths_nm, high) - bisect_left(wavelengths_nm, low)
+    return (low, high) if inside >= _FEWEST_HIGH else (-inf, inf)
+
+
+def _reliable_part(one: RawSpectrum) -> RawSpectrum:
+    grid, values = one.spectrum.wavelengths_nm, one.spectrum.reflectance
+    low, high = reliable_range_nm(grid)
+    start, stop = bisect_left(grid, low), bisect_right(grid, high)
+    if stop - start in (0, len(grid)):
+        return one
+    part = NamedSpectrum(one.spectrum.name, grid[start:stop], values[start:stop])
+    return RawSpectrum(part, lambda band: one.locate(start + band))
+
+
+def _scaled(one: RawSpectrum, reliable: RawSpectrum, scale: Scale) -> NamedSpectrum:
     full = 100 if scale is Scale.PERCENT else 1
-    for one in found:
-        spectrum = one.spectrum
-        for extreme in (min, max):
-            value = extreme(spectrum.reflectance)
-            if not limits.MIN_REFLECTANCE <= value / full <= limits.MAX_REFLECTANCE:
-                raise BadInput(f"{_cite(one, extreme)} is no reflectance on the {scale} scale")
-        if scale is Scale.PERCENT:
-            # Rounding makes 6.46% the same float as 0.0646.
-            spectrum.reflectance = [round(value / 100, 12) for value in spectrum.reflectance]
+    low, high = limits.MIN_REFLECTANCE * full, limits.MAX_REFLECTANCE * full
+    for extreme in (min, max):
+        if not low <= (value := extreme(reliable.spectrum.reflectance)) <= high:
+            hint = "; if these are counts, save them as reflectance" * (value > 5 * high)
+            raise BadInput(
+                f"{_cite(reliable, extreme)} is no reflectance on the {scale} scale{hint}"
+            )
+    spectrum = one.spectrum
+    if reliable is not one:
+        grid, values = spectrum.wavelengths_nm, spectrum.reflectance
+        start = grid.index(reliable.spectrum.wavelengths_nm[0])
+        stop = start + len(reliable.spectrum.reflectance)
+        while start and grid[start - 1] >= _SHORTEST_NM and low <= values[start - 1] <= high:
+            start -= 1
+        while stop < len(grid) and low <= values[stop] <= high:
+            stop += 1
+        spectrum.wavelengths_nm, spectrum.reflectance = grid[start:stop], values[start:stop]
+    if scale is Scale.PERCENT:
+        # Rounding makes 6.46% the same float as 0.0646.
+        spectrum.reflectance = [round(value / 100, 12) for value in spectrum.reflectance]
+    try:
         check_curve(spectrum.wavelengths_nm, spectrum.reflectance)
-    return [one.spectrum for one in found]
+    except BadInput as error:
+        raise BadInput(f"{one.locate(0)}: {error}") from None
+    return spectrum
 
 
 def _scale_of(found: Sequence[RawSpectrum], stated: Scale | None) -> Scale:
@@ -63,7 +109,7 @@ def _scale_of(found: Sequence[RawSpectrum], stated: Scale | None) -> Scale:
 
 
 def _refuse(doubt: str) -> NoReturn:
-    raise BadInput(
+    raise AmbiguousScale(
         f"the scale is ambiguous: {doubt}. "
         "Correct the file, or give --scale percent or --scale fraction"
     )
@@ -74,7 +120,7 @@ def _peak(one: RawSpectrum) -> float:
 
 
 def _is_percent(one: RawSpectrum) -> bool:
-    return sorted(one.spectrum.reflectance)[-_WITNESSES:][0] > BRIGHTEST_FRACTION
+    return sorted(one.spectrum.reflectance)[-_FEWEST_HIGH:][0] > BRIGHTEST_FRACTION
 
 
 def _cite(one: RawSpectrum, extreme: Callable[[list[float]], float]) -> str:

@@ -1,4 +1,4 @@
-"""What every reader gives."""
+"""The spectra that readers return."""
 
 from collections.abc import Callable
 from typing import NamedTuple

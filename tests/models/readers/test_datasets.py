@@ -2,7 +2,7 @@ import pytest
 
 from slabtrace.errors import BadInput
 from slabtrace_models.readers.datasets import load_dataset
-from tests.support.spectra_files import QTX, lines, plain_rows
+from tests.support.spectra_files import FIELD, QTX, lines, plain_rows
 
 
 def lay_out(folder, files):
@@ -30,6 +30,16 @@ def test_folders_give_variety_and_specimen(tmp_path):
     assert ["README.txt" in dataset.notes[0], "logo.png" in dataset.notes[1]] == [True, True]
 
 
+def test_files_are_chosen_by_content_and_what_is_left_out_is_named(tmp_path):
+    files = {name: (FIELD / name).read_text() for name in ("MXF-1.mxf", "SP-1.sp")}
+    files |= {"a.dat": QTX.replace("25.50", "x"), "notes.doc": "Hi", "~$a.xlsx": "", "b.part": ""}
+    lay_out(tmp_path / "golden_storm", files)
+    dataset = load_dataset([lay_out(tmp_path, {"Golden Storm/c.qtx": QTX})])
+    assert [example.variety for example in dataset.examples] == ["Golden Storm"] * 6
+    assert ["notes.doc" in dataset.notes[0], "a.dat: block 1" in dataset.notes[1]] == [True, True]
+    assert len(dataset.notes) == 2
+
+
 def test_a_tables_columns_outrank_its_folder(tmp_path):
     dataset = load_dataset([lay_out(tmp_path, {"2024/a.csv": lines(plain_rows())})])
     assert labels(dataset) == [("Rosa Porriño", "007"), ("Negro", "N1")]
@@ -49,7 +59,7 @@ def test_a_table_without_specimens_gets_a_warning(tmp_path):
         ({"a.jpg": ""}, ".", "found no training data"),
         ({"a.doc": ""}, ".", "holds no images and no spectra files"),
         ({"train/Rose/a.jpg": "", "test/Rose/b.jpg": ""}, ".", "holds splits"),
-        ({"Rose/a.qtx": QTX, "Rose/b.qtx": QTX.replace("25.50", "x")}, ".", r"b\.qtx: .*'x'"),
+        ({"Rose/a.qtx": QTX, "Rose/b.csv": "400,500,600\n1,x,3"}, ".", r"b\.csv: .*'x'"),
     ],
 )
 def test_unusable_data_is_refused_with_its_cause(tmp_path, files, given, cause):
@@ -58,9 +68,9 @@ def test_unusable_data_is_refused_with_its_cause(tmp_path, files, given, cause):
 
 
 def test_a_photo_in_another_format_is_left_out_with_a_note(tmp_path):
-    for name in ("Rose/a.jpg", "Grey/IMG_1.HEIC"):
+    for name in ("Rose/a.jpg", "Grey/IMG_1.GIF"):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_bytes(b"x")
     dataset = load_dataset([tmp_path])
     assert [example.variety for example in dataset.examples] == ["Rose"]
-    assert "IMG_1.HEIC: its format is not read" in dataset.notes[0]
+    assert "IMG_1.GIF: its format is not read" in dataset.notes[0]

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.messages import check_curve
-from slabtrace_models.readers import is_spectra_file, parse_spectra, read_spectra
+from slabtrace_models.readers import parse_spectra, read_spectra
 from tests.support.spectra_files import (
     BLACK,
     CGATS,
     CXF,
+    FIELD,
     GRID,
     QTX,
     ROSE,
@@ -124,15 +125,11 @@ def test_a_missing_file_is_bad_input(tmp_path):
         read_spectra(tmp_path / "none.csv")
 
 
-def test_lock_files_and_hidden_files_are_no_spectra_files(tmp_path):
-    names = ["a.CSV", "~$a.xlsx", "._a.csv", "a.jpg"]
-    assert [is_spectra_file(tmp_path / name) for name in names] == [True, False, False, False]
-
-
 SOUND = [
     *(text.encode() for text in (LIST, QTX, CGATS, CXF, lines(plain_rows()))),
     lines([["nm", "a"], *zip(GRID, ROSE, strict=True)]).encode(),
     workbook(plain_rows()),
+    *(path.read_bytes() for path in sorted(FIELD.glob("*.*")) if "photo" not in path.name),
 ]
 DEBRIS = st.binary(max_size=4) | st.sampled_from(
     [b"", b",", b"\t", b"\n", b'"', b"------", b"1e999", b"=", b"%", b"<", b"nm", b"400", b" "]
@@ -150,7 +147,7 @@ def test_a_mangled_file_gives_sound_spectra_or_bad_input(which, edits):
         start = int(share * len(data))
         data = data[:start] + debris + data[start + length :]
     with contextlib.suppress(BadInput):
-        spectra = parse_spectra(data, "f")
+        spectra = parse_spectra(data, "f", on_bad_record=lambda _: None)
         assert spectra
     for spectrum in spectra:
         check_curve(spectrum.wavelengths_nm, spectrum.reflectance)

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -5,7 +6,7 @@ import msgspec
 import typer
 
 from slabtrace_app.cli import context
-from slabtrace_app.cli.data_options import ScaleOption, each_readable
+from slabtrace_app.cli.data_options import BadInputs, EncodingOption, ScaleOption, each_readable
 from slabtrace_models.readers import NamedSpectrum, read_spectra
 
 app = typer.Typer()
@@ -13,12 +14,16 @@ app = typer.Typer()
 
 @app.command()
 def read(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")], scale: ScaleOption = None
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    scale: ScaleOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Show the spectra in files, with their L*a*b* (D65, 10°)."""
     from slabtrace_models.data.colorimetry import lab
 
-    for spectra in each_readable(files, lambda path: read_spectra(path, scale)):
+    bad = BadInputs()
+    read_file = partial(read_spectra, scale=scale, encoding=encoding, on_bad_record=bad.report)
+    for spectra in each_readable(files, read_file, bad):
         for spectrum in spectra:
             found = lab(spectrum.wavelengths_nm, spectrum.reflectance)
             colour = None if found is None else found.round(4).tolist()

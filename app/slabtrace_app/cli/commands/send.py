@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,7 +6,8 @@ import typer
 
 from slabtrace.errors import BadInput
 from slabtrace_app.cli import context
-from slabtrace_app.cli.data_options import ScaleOption
+from slabtrace_app.cli.data_options import BadInputs, EncodingOption, ScaleOption
+from slabtrace_models.readers import read_spectra
 
 if TYPE_CHECKING:
     from slabtrace_edge.one_shot import SenderSettings
@@ -25,6 +27,10 @@ def send(
     ] = False,
     mm_per_pixel: Annotated[float | None, typer.Option(help="The photos' scale.")] = None,
     scale: ScaleOption = None,
+    encoding: EncodingOption = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Record them anew, though they were sent before.")
+    ] = False,
     station: Annotated[
         Path | None, typer.Option(metavar="FILE.toml", help="Send as this station.")
     ] = None,
@@ -37,19 +43,24 @@ def send(
     from slabtrace_edge.measurements import Surface
 
     surface = Surface(finish, wet, mm_per_pixel, unlabelled)
-    items = [one_shot.read_item(path, slab, surface, scale) for path in files]
+    bad = BadInputs()
+    read = partial(read_spectra, scale=scale, encoding=encoding, on_bad_record=bad.report)
+    items = [one_shot.read_item(path, slab, surface, read) for path in files]
     if variety is not None:
         items.insert(0, one_shot.label_item(slab, variety))
-    outcome = one_shot.deliver(_sender(station), items, timeout)
+    outcome = one_shot.deliver(_sender(station), items, timeout, again=again)
     if outcome.earlier:
         context.note(f"Also delivered, left from an earlier send: {outcome.earlier:,}")
     for item in items:
         ids = [message.id for message in item.messages if message.id not in outcome.refused]
         if ids:
             result = {"input": item.name, "slab": slab, "stored": ids}
-            context.emit(result, f"{item.name}: stored {len(ids):,} for {slab}")
+            repeats = len(outcome.repeats.intersection(ids))
+            known = f" ({repeats:,} sent before, and recorded once)" if repeats else ""
+            context.emit(result, f"{item.name}: stored {len(ids):,} for {slab}{known}")
     if outcome.refused:
         raise BadInput("the server rejected " + "\n".join(outcome.refused.values()))
+    bad.exit_if_any()
 
 
 def _sender(station_file: Path | None) -> "SenderSettings":

@@ -2,12 +2,15 @@ import logging
 import signal
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from slabtrace.errors import BadInput, SlabtraceError
 from slabtrace_app.cli import context, station_admin
+
+if TYPE_CHECKING:
+    from slabtrace.records import Record
 
 app = typer.Typer()
 group = typer.Typer(help="Set up, check and run a station.", no_args_is_help=True)
@@ -33,24 +36,54 @@ def run(file: SettingsFile) -> None:
 
     logging.basicConfig(level=logging.INFO, handlers=[OperatorLog(Console(stderr=True))])
     console = Console()
-    station = Station(read_station(file), lambda r: context.emit(r, verdict_line(r, console)))
+
+    def show(record: "Record") -> None:
+        context.emit(record, verdict_line(record, console))
+        if record.alerts and context.options.json:
+            logging.error("%s: %s", record.id, " ".join(alert.text for alert in record.alerts))
+        elif record.alerts:
+            console.bell()
+
+    station = Station(read_station(file), show)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: station.stop())
     station.run()
 
 
 @group.command()
-def check(file: SettingsFile) -> None:
+def check(
+    file: SettingsFile,
+    scan: Annotated[
+        bool, typer.Option("--scan", help="Also scan the test code, to check the keyboard layout.")
+    ] = False,
+) -> None:
     """Test a station's instrument, camera, scanner, folders, broker and clock."""
     from slabtrace_edge.operator.checks import check_station
     from slabtrace_edge.settings import read_station
 
     failed = []
-    for found in check_station(read_station(file)):
+    for found in check_station(read_station(file), context.note if scan else None):
         context.emit(found, f"{'ok' if found.ok else 'FAILED':<7}{found.part:<11}{found.detail}")
         failed += [] if found.ok else [found.part]
+    if not scan:
+        context.note("To check the scanner's keyboard layout too, add --scan.")
     if failed:
         raise SlabtraceError(f"failed: {', '.join(failed)}")
+
+
+@group.command()
+def sheet(
+    commands: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[COMMAND]...", help='More commands, such as "@move Yard 3".'),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE.html")] = Path("station-commands.html"),
+) -> None:
+    """Write a page of command barcodes to print. They work on any keyboard layout."""
+    from slabtrace_edge.operator.command_sheet import command_sheet
+
+    out.write_text(command_sheet(commands or []), encoding="utf-8")
+    context.emit({"sheet": str(out)}, f"Wrote {out}: open it in a browser, and print it at 100%.")
 
 
 @group.command()

@@ -1,12 +1,12 @@
-"""The quirks of Konica Minolta's SpectraMagic NX lists."""
+"""Handles the peculiarities of Konica Minolta's SpectraMagic NX lists."""
 
 from collections.abc import Sequence
 from itertools import groupby
 from statistics import fmean
 
 from slabtrace_models.readers import cells
+from slabtrace_models.readers.context import Scale
 from slabtrace_models.readers.header import Header
-from slabtrace_models.readers.scale import Scale
 from slabtrace_models.readers.spectrum import NamedSpectrum
 
 _LISTED_NM = list(range(360, 741, 10))

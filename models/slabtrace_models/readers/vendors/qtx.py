@@ -1,24 +1,27 @@
-"""Datacolor QTX: INI-like blocks, each a standard or a batch with a grid of its own."""
+"""Reads Datacolor QTX: INI-like blocks, each a standard or a batch with a grid of its own."""
 
 import re
 
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
-from slabtrace_models.readers.scale import Scale, as_fractions
+from slabtrace_models.readers.context import ReadContext, Scale
+from slabtrace_models.readers.scale import as_fractions
 from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 
-BLOCK = re.compile(r"^[ \t]*\[(STANDARD|BATCH)_DATA[ \d]*\]", re.MULTILINE | re.IGNORECASE)
+MARK = re.compile(r"^[ \t]*\[(STANDARD|BATCH)(?:[_ ]DATA)?[ _\d]*\]", re.MULTILINE | re.IGNORECASE)
 
 
-def parse(text: str, scale: Scale | None) -> list[NamedSpectrum]:
+def parse(text: str, context: ReadContext) -> list[NamedSpectrum]:
     found = []
-    _, *parts = BLOCK.split(text)
+    _, *parts = MARK.split(text)
     for n, (kind, block) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
-        prefix = "STD_" if kind.upper() == "STANDARD" else "BAT_"
         entries = _entries(block)
-        if entries.get(f"{prefix}R"):
-            found.append(_spectrum(entries, prefix, n))
-    return as_fractions(found, scale, Scale.PERCENT)
+        # Some programs write a batch's keys in a standard's block.
+        prefixes = ("STD_", "BAT_") if kind.upper() == "STANDARD" else ("BAT_", "STD_")
+        if prefix := next((one for one in prefixes if entries.get(f"{one}R")), None):
+            with context.record():
+                found.append(_spectrum(entries, prefix, n))
+    return as_fractions(found, context, Scale.PERCENT)
 
 
 def _entries(block: str) -> dict[str, str]:
@@ -27,10 +30,10 @@ def _entries(block: str) -> dict[str, str]:
     current: list[str] = []
     for line in map(str.strip, block.split("\n")):
         key, equals, value = line.partition("=")
-        if line.startswith((";", "#")):
+        if line.startswith((";", "#", "[")):
             continue
         if equals:
-            current = lines[cells.clean(key).upper()] = [value]
+            current = lines[cells.clean(key).upper().replace("REFLFLOW", "REFLLOW")] = [value]
         elif line:
             current.append(line)
     return {key: ",".join(part.strip().rstrip(",") for part in lines[key]) for key in lines}
@@ -47,7 +50,13 @@ def _spectrum(entries: dict[str, str], prefix: str, n: int) -> RawSpectrum:
     low, step, points = cells.numbers(
         [entries.get(key, "") for key in keys], lambda index: f"{where}, {keys[index]}"
     )
-    values = cells.numbers(entries[f"{prefix}R"].split(","), locate)
+    if step <= 0 or points < 1:
+        raise BadInput(f"{where}: its grid has {points:g} points, {step:g} nm apart")
+    texts = entries[f"{prefix}R"].split(",")
+    # What follows the declared points is left over from a longer reading, unless a comma split one.
+    if all("." in text for text in texts[: int(points)]):
+        texts = texts[: int(points)]
+    values = cells.numbers(texts, locate)
     if len(values) != points:
         raise BadInput(f"{where}: {prefix}R has {len(values)} values, but {keys[2]} is {points:g}")
     wavelengths_nm = [low + step * band for band in range(len(values))]
