@@ -20,6 +20,7 @@ lint: .venv/tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 core edge
 	$(BIN)/lint-imports
 
 # ARGS="--data DIR" adds the figures on real data; ARGS=--quick takes a few minutes.
