@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from slabtrace import Client
+from tests.app.web.browsing import PHONE, chromium, tab
 from tests.app.web.serving import serving, visitor
 from tests.support.line import Line, model_file
 from tests.support.plant import SLABTRACE, bare_servers
@@ -74,3 +75,24 @@ def viewer(app_state):
 def operator(app_state):
     with visitor(app_state, "operator", "Night shift") as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright runs an event loop in this thread, so it ends before other modules' tests."""
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, app_state):
+    """Signed in as an operator."""
+    with tab(browser, app_state) as signed_in:
+        yield signed_in
+
+
+@pytest.fixture
+def phone(browser, app_state):
+    """The same, 360 px wide."""
+    with tab(browser, app_state, **PHONE) as signed_in:
+        yield signed_in

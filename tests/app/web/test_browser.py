@@ -1,7 +1,6 @@
 """The pages in real Chromium."""
 
 import json
-import shutil
 import threading
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,9 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from slabtrace_app.web.auth import signin
 from slabtrace_app.web.rendering import url
 from slabtrace_app.web.views import qr_codes
 from slabtrace_edge.operator.scans import ScanInterpreter
@@ -19,39 +17,6 @@ from slabtrace_stream.ingest.validation import Delivery
 from tests.app.web.serving import ODD_TEXTS
 from tests.support import stones
 from tests.support.line import START, message, reading
-
-PATIENCE_MS = 90_000
-OFFLINE = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser, app_state):
-    """Signed in as an operator. A script's error, or a request to another host, fails the test."""
-    context = browser.new_context(base_url=app_state.servers.http_url)
-    context.set_default_timeout(PATIENCE_MS)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda entry: "Security Policy" in entry.text and faults.append(entry.text))
-    page.on(
-        "request", lambda r: r.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(r)
-    )
-    page.goto(signin.link(app_state.plant))
-    yield page
-    context.close()
-    assert not faults
 
 
 def photo(slab, jpeg, minute, **fields):
