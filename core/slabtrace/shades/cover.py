@@ -141,7 +141,7 @@ def _pools(labs: Floats, weights: Floats, needed: float) -> Iterator[Pool]:
             np.stack([np.bincount(cell_of, axis) / counts for axis in values.T], axis=1)
             for values in (labs, points)
         )
-        merged_weights = np.bincount(cell_of, weights)
+        merged_weights = np.bincount(cell_of, weights).astype(float)
         cell *= 1.4
     tree, centres, sizes = balls
     size = min(max(_SMALLEST_POOL, int(_POOL_IN_COVERS * sizes[0])), len(members))

@@ -35,16 +35,18 @@ def delta_e_table(rows: ArrayLike, columns: ArrayLike) -> Floats:
 
 def spread(labs: ArrayLike) -> float:
     """The largest difference between any two of the colours; 0 for fewer than two."""
-    colours = _extremes(np.unique(np.asarray(labs, dtype=float).reshape(-1, 3), axis=0))
+    colours = extremes(labs)
     return float(delta_e_table(colours, colours).max(initial=0))
 
 
-def _extremes(labs: Floats) -> Floats:
+def extremes(colours: ArrayLike) -> Floats:
+    """A bounded number of the colours, among which is the farthest from any other colour."""
+    labs: Floats = np.unique(np.asarray(colours, dtype=float).reshape(-1, 3), axis=0)
     if len(labs) <= _DIRECTIONS:
         return labs
     directions = np.random.default_rng(0).normal(size=(_DIRECTIONS, 3))
     along = directions @ uniform_coordinates(labs).T
-    return labs[np.union1d(along.argmin(axis=1), along.argmax(axis=1))]
+    return np.asarray(labs[np.union1d(along.argmin(axis=1), along.argmax(axis=1))])
 
 
 def uniform_coordinates(labs: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 
 from slabtrace.records import Lab
 from slabtrace.shades.cover import Pool, tightest_covers
+from slabtrace.shades.difference import delta_e_table, extremes, spread
 
 # Spreads that differ by less than this share are a tie, which the pieces' origin decides.
 _TIE = 0.02
@@ -48,6 +49,16 @@ def closest_lot(pieces: Sequence[Candidate], area_m2: float) -> list[Candidate]:
     else:
         ties = list(_ties(groups, tightest_covers(np.array(list(by_shade)), weights, needed)))
     return min((simplest_lot(tie, area_m2) for tie in ties), key=complexity)
+
+
+def within_reach(pieces: list[Candidate], area_m2: float, shades: list[Lab]) -> list[Candidate]:
+    """The pieces that widen the spread of `shades` no more than a cover of the area must."""
+    gaps = delta_e_table(np.array([piece.lab for piece in pieces]), extremes(shades)).max(axis=1)
+    order = np.argsort(gaps)
+    areas = np.cumsum([pieces[at].area_m2 for at in order])
+    last = min(int(np.searchsorted(areas, area_m2 - SLACK_M2)), len(pieces) - 1)
+    reach = max(gaps[order[last]], spread(shades))
+    return [piece for piece, gap in zip(pieces, gaps, strict=True) if gap <= reach]
 
 
 def _ties(

@@ -1,4 +1,4 @@
-"""How far the pieces of one lot may differ, in shade and in thickness."""
+"""The default shade tolerance, from the differences between slabs of one block."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -12,12 +12,6 @@ TIGHTEST, LOOSEST = 3.0, 5.0
 # quartile holds even where half of the slabs are of another shade (Rousseeuw and Croux's Qn).
 _QUARTILES_IN_SPREAD = 7
 _FEWEST_PAIRS = 3
-# Sawn slabs vary by about this much, and the nearest usual thicknesses, 18 and 20 mm, by more.
-THICKNESS_TOLERANCE_MM = 1.0
-
-
-def same_thickness(first_mm: float, second_mm: float) -> bool:
-    return abs(first_mm - second_mm) <= THICKNESS_TOLERANCE_MM
 
 
 def differences(labs: Iterable[Lab]) -> list[float]:
