@@ -3,25 +3,19 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import msgspec
-
 from slabtrace.client import Client
-from slabtrace_app.exports import epcis, table
+from slabtrace_app.exports import epcis, records
+from slabtrace_app.exports.table import CSV_TYPE, XLSX_TYPE, as_csv, as_xlsx
 
 
 class Format(NamedTuple):
     media_type: str
-    write: Callable[[Client], Iterator[str]]
-
-
-def _json_lines(client: Client) -> Iterator[str]:
-    encoder = msgspec.json.Encoder()
-    for ids in client.pages_of_ids():
-        yield encoder.encode_lines(client.records_of(ids)).decode()
+    write: Callable[[Client], Iterator[bytes]]
 
 
 FORMATS = {
-    "jsonl": Format("application/jsonl", _json_lines),
-    "csv": Format("text/csv", table.write),
+    "jsonl": Format("application/jsonl", records.json_lines),
+    "csv": Format(CSV_TYPE, lambda client: as_csv(records.table(client.records()))),
+    "xlsx": Format(XLSX_TYPE, lambda client: as_xlsx(records.table(client.records()))),
     "epcis": Format("application/ld+json", epcis.write),
 }

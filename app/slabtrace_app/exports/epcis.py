@@ -1,140 +1,68 @@
-"""Each slab's history as events of GS1 EPCIS 2.0, in one JSON-LD document.
+"""The plant's history as one GS1 EPCIS 2.0 document, in JSON-LD.
 
-What happens to a container is given for each slab that it then held, since crates are reused.
+What a record says now, such as a slab's variety, may change, so it is master data in the header.
 """
 
-import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Any
-from urllib.parse import quote
+from itertools import chain, islice
 
 import msgspec
 
 from slabtrace.client import Client
-from slabtrace.messages import Cut, Decide, Disposal, Label, Move, Packing, Retract
-from slabtrace.records import Record
-from slabtrace.storage.dossiers import Dossier
-from slabtrace.storage.facts import Fact
-
-Event = dict[str, Any]
+from slabtrace_app.exports.epcis_events import count_events, stone_events, urn
 
 _CONTEXT = [
     "https://ref.gs1.org/standards/epcis/2.0.0/epcis-context.jsonld",
     {"slabtrace": "urn:slabtrace:term:"},
 ]
-# By kind of message: the action, business step and disposition in GS1's vocabulary.
-_STEPS = {
-    "pack": ("ADD", "packing", "in_progress"),
-    "unpack": ("DELETE", "unpacking", "in_progress"),
-    "move": ("OBSERVE", "storing", "in_progress"),
-    "ship": ("OBSERVE", "shipping", "in_transit"),
-    "return": ("OBSERVE", "receiving", "returned"),
-    "scrap": ("DELETE", "destroying", "destroyed"),
-}
-_LOOK = ("OBSERVE", "inspecting", "in_progress")
+_SLAB_FIELDS = ("variety", "status", "stock", "area_m2")
+_ORDER_FIELDS = ("customer", "variety", "thickness_mm", "area_m2", "max_delta_e")
+_AT_ONCE = 500
+_LIST = "\x00"
 
 
-def write(client: Client) -> Iterator[str]:
+def write(client: Client) -> Iterator[bytes]:
+    vocabularies = ("urn:slabtrace:vtype:Slab", "urn:epcglobal:epcis:vtype:BusinessTransaction")
+    master_data = [{"type": name, "vocabularyElementList": _LIST} for name in vocabularies]
     document = {
         "@context": _CONTEXT,
         "type": "EPCISDocument",
         "schemaVersion": "2.0",
         "creationDate": datetime.now(UTC),
-        "epcisBody": {"eventList": []},
+        "epcisHeader": {"epcisMasterData": {"vocabularyList": master_data}},
+        "epcisBody": {"eventList": _LIST},
     }
-    opening, _, closing = _json(document).rpartition("[]")
-    yield f"{opening}["
-    separator = "\n"
-    for ids in client.pages_of_ids():
-        events = [_json(event) for dossier in client.dossiers_of(ids) for event in _events(dossier)]
-        if events:
-            yield separator + ",\n".join(events)
-            separator = ",\n"
-    yield f"\n]{closing}\n"
-
-
-def _events(dossier: Dossier) -> Iterator[Event]:
-    record = dossier.record
-    assert record is not None
-    history = dossier.history()
-    for fact in history:
-        if isinstance(fact.message, Cut):
-            if fact.message.slab == record.id:
-                yield from _declared_cut(record, fact, fact.message)
-        elif not isinstance(fact.message, Retract):
-            yield _common(record, fact, "seen") | _happening(record, fact)
-    origin = record.origin
-    declared = any(
-        isinstance(f.message, Cut) and f.message.slab == origin and not f.retracted for f in history
+    dossiers = (each for ids in client.pages_of_ids() for each in client.dossiers_of(ids))
+    lists = (
+        (_element("slab", r.id, r, _SLAB_FIELDS) for r in client.records()),
+        (_element("order", order.id, order, _ORDER_FIELDS) for order in client.orders()),
+        chain(
+            (event for dossier in dossiers for event in stone_events(client, dossier)),
+            count_events(client.counts()),
+        ),
     )
-    found = (f for f in history if f.place and f.place.slab == origin and not f.retracted)
-    if origin and not declared and (match := next(found, None)):
-        event = _transformation(origin, [record.id]) | {"slabtrace:foundBy": "grain"}
-        yield _common(record, match, "found") | event
+    *parts, last = msgspec.json.encode(document).split(msgspec.json.encode(_LIST))
+    for part, items in zip(parts, lists, strict=True):
+        yield part
+        yield from _json_list(items)
+    yield last + b"\n"
 
 
-def _declared_cut(record: Record, fact: Fact, cut: Cut) -> Iterator[Event]:
-    """A piece that already had another parent is left out."""
-    held = set(cut.pieces if fact.retracted else record.pieces)
-    if pieces := [piece for piece in cut.pieces if piece in held]:
-        yield _common(record, fact, "cut") | _transformation(record.id, pieces)
+def _element(kind: str, id: str, record: object, fields: Iterable[str]) -> dict[str, object]:
+    values = ((name, getattr(record, name)) for name in fields)
+    attributes = [
+        {"id": f"slabtrace:{name}", "attribute": str(value).lower() if name == "stock" else value}
+        for name, value in values
+        if value is not None
+    ]
+    return {"id": urn(kind, id), "attributes": attributes}
 
 
-def _transformation(stone: str, pieces: list[str]) -> Event:
-    return {
-        "type": "TransformationEvent",
-        "bizStep": "commissioning",
-        "inputEPCList": [_urn("slab", stone)],
-        "outputEPCList": [_urn("slab", piece) for piece in pieces],
-    }
-
-
-def _happening(record: Record, fact: Fact) -> Event:
-    message, slabs = fact.message, [_urn("slab", record.id)]
-    event: Event = dict(
-        zip(("action", "bizStep", "disposition"), _STEPS.get(message.kind, _LOOK), strict=True)
-    )
-    if isinstance(message, Packing):
-        parent = _urn("container", message.container)
-        return event | {"type": "AggregationEvent", "parentID": parent, "childEPCs": slabs}
-    event |= {"type": "ObjectEvent", "epcList": slabs}
-    if container := getattr(message, "container", None):
-        event["slabtrace:container"] = container
-    match message:
-        case Move():
-            event["bizLocation"] = {"id": _urn("location", message.location)}
-        case Disposal() if message.order is not None:
-            order = _urn("order", str(message.order))
-            event["bizTransactionList"] = [{"type": "po", "bizTransaction": order}]
-        case Label():
-            event["slabtrace:declared"] = message.variety or message.colour_code
-        case Decide():
-            event |= {"slabtrace:declared": message.variety, "slabtrace:by": message.by}
-    return event
-
-
-def _common(record: Record, fact: Fact, role: str) -> Event:
-    name = f"{_urn(role, record.id)}:{fact.digest.hex()}"
-    event: Event = {
-        "eventID": uuid.uuid5(uuid.NAMESPACE_URL, name).urn,
-        "eventTime": fact.time.astimezone(UTC),
-        "eventTimeZoneOffset": "+00:00",
-        "readPoint": {"id": _urn("station", fact.station)},
-        "slabtrace:message": fact.message.kind,
-        "slabtrace:status": record.status,
-    }
-    if record.variety:
-        event["slabtrace:variety"] = record.variety
-    if fact.retracted:
-        taken_back = fact.retractions[0].time.astimezone(UTC)
-        event["errorDeclaration"] = {"declarationTime": taken_back, "reason": "did_not_occur"}
-    return event
-
-
-def _urn(kind: str, id: str) -> str:
-    return f"urn:slabtrace:{kind}:{quote(id, safe='')}"
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+def _json_list(items: Iterator[object]) -> Iterator[bytes]:
+    yield b"["
+    separator = b"\n"
+    while page := list(islice(items, _AT_ONCE)):
+        yield separator + b",\n".join(map(msgspec.json.encode, page))
+        separator = b",\n"
+    yield b"\n]"

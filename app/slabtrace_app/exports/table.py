@@ -1,57 +1,86 @@
-"""Records as CSV, one row each."""
+"""Tables as CSV or xlsx, written a page at a time. Text stays text in a spreadsheet."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
-import msgspec
+CSV_TYPE = "text/csv"
+XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
-from slabtrace.client import Client
-from slabtrace.records import Record
-
-_PLAIN = (
-    *("id", "variety", "status", "source", "measured", "confidence", "model", "parent", "block"),
-    *("container", "stage", "location", "state", "order", "readings", "frames", "finish"),
-    *("same_as", "renamed_to", "void"),
-)
-_COLUMNS = (
-    *_PLAIN,
-    *("pieces", "length_mm", "width_mm", "thickness_mm", "L*", "a*", "b*"),
-    *("alerts", "flags", "updated"),
-)
-_plain_values = attrgetter(*_PLAIN)
 _FORMULA_SIGNS = tuple("=+-@＝＋－＠")
-_THREE_BLANKS = (None, None, None)
+_ROWS_AT_ONCE = 500
+_ROWS_IN_A_SHEET = 1_000_000
+_CHUNK_BYTES = 1 << 16
+_COLUMN_WIDTH = 18
+# XML cannot hold these two, and an ID may.
+_NONCHARACTERS = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
 
 
-def write(client: Client) -> Iterator[str]:
-    yield _lines([_COLUMNS])
-    for ids in client.pages_of_ids():
-        yield _lines(map(_row, client.records_of(ids)))
+class Table(NamedTuple):
+    name: str
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+    @classmethod
+    def of(cls, name: str, columns: Sequence[str], items: Iterable[object]) -> "Table":
+        """With a column for each of these attributes of the items."""
+        return cls(name, columns, ([getattr(item, field) for field in columns] for item in items))
 
 
-def _row(record: Record) -> Iterable[object]:
-    return (
-        *_plain_values(record),
-        msgspec.json.encode(record.pieces).decode() if record.pieces else None,
-        *(record.size_mm or _THREE_BLANKS),
-        *(record.lab or _THREE_BLANKS),
-        " ".join(alert.kind for alert in record.alerts),
-        " ".join(flag.kind for flag in record.flags),
-        record.updated and record.updated.isoformat(),
-    )
-
-
-def _lines(rows: Iterable[Iterable[object]]) -> str:
+def as_csv(table: Table) -> Iterator[bytes]:
     """Text is quoted, so that a spreadsheet that splits at semicolons keeps it in one cell."""
-    text = io.StringIO()
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
-    return text.getvalue()
+    rows = chain([table.columns], table.rows)
+    while page := list(islice(rows, _ROWS_AT_ONCE)):
+        text = io.StringIO()
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in page)
+        yield text.getvalue().encode()
 
 
 def as_cell(value: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     if isinstance(value, str) and value.lstrip().startswith(_FORMULA_SIGNS):
         return f"'{value}"
-    return value
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def as_xlsx(table: Table) -> Iterator[bytes]:
+    """Times are in UTC. Rows past a sheet's limit go on in the next sheet."""
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    sheet = _new_sheet(book, table)
+    for number, row in enumerate(table.rows):
+        if number and number % _ROWS_IN_A_SHEET == 0:
+            sheet = _new_sheet(book, table)
+        sheet.append([_xlsx_cell(sheet, value) for value in row])
+    with tempfile.TemporaryFile() as file:
+        book.save(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+
+def _new_sheet(book: Any, table: Table) -> Any:
+    from openpyxl.utils import get_column_letter
+
+    sheet = book.create_sheet(table.name)
+    sheet.freeze_panes = "A2"
+    for number in range(len(table.columns)):
+        sheet.column_dimensions[get_column_letter(number + 1)].width = _COLUMN_WIDTH
+    sheet.append([_xlsx_cell(sheet, name) for name in table.columns])
+    return sheet
+
+
+def _xlsx_cell(sheet: Any, value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None)
+    if not isinstance(value, str):
+        return value
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, value.translate(_NONCHARACTERS))
+    cell.data_type, cell.number_format = "s", "@"
+    return cell

@@ -14,6 +14,7 @@ app = typer.Typer()
 class FormatName(StrEnum):
     jsonl = "jsonl"
     csv = "csv"
+    xlsx = "xlsx"
     epcis = "epcis"
 
 
@@ -26,5 +27,5 @@ def export(
 
     client = context.client()
     client.health()  # so that a plant that is down leaves no half a file
-    for text in FORMATS[format].write(client):
-        sys.stdout.buffer.write(text.encode())
+    for chunk in FORMATS[format].write(client):
+        sys.stdout.buffer.write(chunk)

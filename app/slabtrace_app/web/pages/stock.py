@@ -1,5 +1,6 @@
 """The stock, by variety, location, crate and shade."""
 
+from collections import Counter
 from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -8,7 +9,7 @@ from msgspec.structs import asdict
 from slabtrace.stock import Stock
 from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.api.schema import Start, Text
-from slabtrace_app.web.api.stock import Within
+from slabtrace_app.web.api.stock import Among, Within
 from slabtrace_app.web.rendering import page
 from slabtrace_app.web.state import State
 from slabtrace_app.web.views import lineage, samples, shades
@@ -44,7 +45,11 @@ def stock(
         shown["faces"] = samples.representatives(
             client, found, (group.name for group in shown["groups"])
         )
-        shown["disputed"] = app_state.mismatches.by_variety(within)
+        shown["disputed"] = (
+            app_state.mismatches.by_variety(within)
+            if within.is_indexed
+            else Counter(r.variety or "" for r in found.partial_records() if r.status == "mismatch")
+        )
     menus = {
         facet: sorted(Stock(client, within.narrowed(facet, None)).names(facet, most))
         for facet, most in _IN_A_MENU.items()
@@ -55,11 +60,21 @@ def stock(
 
 @router.get("/shades")
 def similar_shades(
-    request: Request, app_state: State, id: Text, any_variety: bool = False
+    request: Request, app_state: State, id: Text, among: Among, start: Start = 0
 ) -> Response:
     client = app_state.client
     slab = client.record(id)
-    found = shades.like(client, slab, _SHADES, any_variety=any_variety)
-    faces = lineage.pictured(client, (shade.slab for shade in found))
-    matches = [(face, shade.delta_e) for face, shade in zip(faces, found, strict=True)]
-    return page(request, "shades.html", slab=slab, matches=matches, any_variety=any_variety)
+    found = shades.like(client, slab, among, start, _SHADES + 1)
+    gaps = {shade.slab.id: shade.delta_e for shade in found}
+    return page(
+        request,
+        "shades.html",
+        slab=slab,
+        matches=lineage.pictured(client, (shade.slab for shade in found[:_SHADES])),
+        gaps=gaps,
+        query={"id": slab.id} | {name: value for name, value in among._asdict().items() if value},
+        among=among,
+        start=start,
+        count=_SHADES,
+        has_more=len(found) > _SHADES,
+    )

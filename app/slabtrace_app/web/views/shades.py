@@ -3,15 +3,18 @@
 import heapq
 from collections.abc import Sequence
 from functools import cache
+from operator import ge
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from slabtrace.client import Client
 from slabtrace.errors import BadInput
+from slabtrace.partial_records import partial_records
 from slabtrace.records import Lab, Record
-from slabtrace.stock import Stock
+from slabtrace.shades.difference import delta_e
+from slabtrace.stock import Filter, Stock
 from slabtrace.storage import indexes
-from slabtrace_models.data.colorimetry import delta_e
 
 # CIEDE2000 is never less than the difference in L* over this, its largest lightness weight.
 _LIGHTNESS_WEIGHT = 1.75
@@ -23,15 +26,46 @@ class Shade(Struct):
     slab: Record
 
 
-def like(client: Client, slab: Record, count: int, *, any_variety: bool = False) -> list[Shade]:
-    """The nearest first. A slab with no variety is set beside all of them."""
+class ShadeFilter(NamedTuple):
+    """Which pieces to set beside a slab. The length and width are the least, either way round."""
+
+    any_variety: bool = False
+    siblings: bool = False
+    finish: str | None = None
+    thickness_mm: float | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
+
+    def admits(self, piece: Record, slab: Record) -> bool:
+        is_sibling = piece.parent is not None and piece.parent in (slab.parent, slab.id)
+        sides = sorted((piece.size_mm or (0, 0))[:2])
+        least = sorted((self.length_mm or 0, self.width_mm or 0))
+        return (
+            piece.id != slab.id
+            and (self.siblings or not is_sibling)
+            and all(map(ge, sides, least))
+            and Filter(finish=self.finish, thickness_mm=self.thickness_mm).admits(piece)
+        )
+
+
+def like(client: Client, slab: Record, among: ShadeFilter, start: int, count: int) -> list[Shade]:
+    """A page of them, the nearest first. A slab with no variety is set beside all of them."""
     if slab.lab is None:
         raise BadInput(f"{slab.id} has no measured shade: take a dry reading of it first")
-    own = None if any_variety else slab.variety
+    own = None if among.any_variety else slab.variety
     varieties = [own] if own else list(Stock(client).names("variety"))
-    found = {id_: gap for gap, id_ in nearest(client, slab.lab, varieties, count + 1)}
-    others = client.records_of([id_ for id_ in found if id_ != slab.id][:count])
-    return [Shade(round(found[other.id], 2), other) for other in others]
+    admitted: list[str] = []
+    gaps: dict[str, float] = {}
+    wanted = 2 * (start + count)
+    while True:
+        found = nearest(client, slab.lab, varieties, wanted)
+        new = [id_ for _, id_ in found if id_ not in gaps]
+        gaps |= {id_: gap for gap, id_ in found}
+        admitted += [p.id for p in partial_records(client.redis, new) if among.admits(p, slab)]
+        if len(admitted) >= start + count or len(found) < wanted:
+            page = client.records_of(admitted[start : start + count])
+            return [Shade(round(gaps[piece.id], 2), piece) for piece in page]
+        wanted *= 8
 
 
 def nearest(
