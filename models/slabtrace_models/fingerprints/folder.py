@@ -1,4 +1,4 @@
-"""Finding pieces on a folder of slab photos, with no server."""
+"""Finds pieces on a folder of slab photos, with no server."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,13 +11,15 @@ from msgspec.structs import replace
 from slabtrace.errors import BadInput
 from slabtrace.records import Place
 from slabtrace_models.data import images
-from slabtrace_models.fingerprints.descriptors import GreyPhoto
+from slabtrace_models.fingerprints.descriptors import Descriptors
 from slabtrace_models.fingerprints.gallery import Gallery
-from slabtrace_models.fingerprints.parents import locate
+from slabtrace_models.fingerprints.inverted_file import InvertedFile
+from slabtrace_models.fingerprints.parents import Match, ParentSearch
+from slabtrace_models.fingerprints.photos import GreyPhoto
 
 T = TypeVar("T")
 
-_MOST_THREADS = 4  # a large scan takes some hundreds of megabytes while it is read
+_MAX_THREADS = 4  # a large scan takes some hundreds of megabytes while it is read
 
 
 def _read(path: Path, decode: Callable[[bytes], T]) -> T:
@@ -28,7 +30,7 @@ def _read(path: Path, decode: Callable[[bytes], T]) -> T:
         raise BadInput(f"{path}: {error}") from None
 
 
-def read_face(path: Path) -> GreyPhoto:
+def read_photo(path: Path) -> GreyPhoto:
     return _read(path, GreyPhoto.decode)
 
 
@@ -49,19 +51,29 @@ def _photos_in(folder: Path) -> list[Path]:
 
 
 class FolderGallery:
-    """Each photo in it or below it is a slab, named by the file's stem."""
+    """Each photo in a folder or below it is a slab, named by the file's stem."""
 
     def __init__(self, folder: Path) -> None:
         paths = _photos_in(folder)
-        with ThreadPoolExecutor(min(_MOST_THREADS, cv2.getNumThreads())) as pool:
-            found = pool.map(lambda path: read_face(path).print, paths)
-            prints = dict(zip(map(str, paths), found, strict=True))
-        self._gallery = Gallery(lambda name: read_face(Path(name)), prints.__getitem__)
-        for name, print_ in prints.items():
-            self._gallery.add(name, print_)
-
-    def find(self, piece: GreyPhoto) -> Place | None:
-        """The place's `image` is the photo's path."""
+        with ThreadPoolExecutor(min(_MAX_THREADS, cv2.getNumThreads())) as pool:
+            fingerprints = list(pool.map(lambda p: Descriptors.of(read_photo(p).keypoints), paths))
+        tiers = [[InvertedFile.of(list(map(str, paths)), fingerprints)]]
+        gallery = Gallery(lambda name: read_photo(Path(name)), lambda: tiers)
         # Equal stems in two subfolders are two slabs, so stems are taken only at the end.
-        place = locate(self._gallery, piece, lambda name: [str(Path(name).with_suffix(""))])
-        return place and replace(place, slab=Path(place.image).stem)
+        self.search = ParentSearch(gallery, lambda name: [str(Path(name).with_suffix(""))])
+
+    def find_pieces(self, data: bytes) -> list[Match]:
+        """As `ParentSearch.of_pieces`. A place's `image` is the photo's path."""
+        return [
+            Match(
+                place and replace(place, slab=Path(place.image).stem),
+                tuple(Path(rival).name for rival in rivals),
+            )
+            for place, rivals in self.search.of_pieces(GreyPhoto.decode(data))
+        ]
+
+    def find(self, photo: GreyPhoto) -> Place | None:
+        return self.find_pieces(photo.data)[0].place
+
+
+read_face = read_photo

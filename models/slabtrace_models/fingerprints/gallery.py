@@ -3,155 +3,123 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
 from slabtrace.errors import NotFound
-from slabtrace_models.fingerprints.descriptors import Descriptors, GreyPhoto
-from slabtrace_models.fingerprints.fixtures import Fixtures
-from slabtrace_models.fingerprints.homography import Correspondences
-from slabtrace_models.fingerprints.index import DescriptorIndex
-from slabtrace_models.fingerprints.keypoints import Keypoints, points_of
-from slabtrace_models.fingerprints.overlay import refine
-from slabtrace_models.fingerprints.verification import Comparison, Fit
+from slabtrace_models.fingerprints.alignment import align
+from slabtrace_models.fingerprints.correspondences import Hypothesis, shortlist
+from slabtrace_models.fingerprints.inverted_file import InvertedFile
+from slabtrace_models.fingerprints.keypoints import Keypoints
+from slabtrace_models.fingerprints.overlap import Fit, fit_of
+from slabtrace_models.fingerprints.photos import GreyPhoto, PieceImage
+from slabtrace_models.fingerprints.queries import Query, queries
+from slabtrace_models.fingerprints.verification import MIN_SCORE, compare, is_label
 
-_FACES_KEPT = 16
-_PLACINGS_A_PHOTO = 4
-_CONVINCING_KEYPOINTS = 4
-_MOST_COMPARED = 24
-_MOST_PIECES_A_SLAB = 1000
-_LONG_SHOTS = {2: 3, 3: 8}  # by agreeing spots: how far down the list a piece is still compared
+_PHOTOS_CACHED = 8
+_CONVINCING_INLIERS = 5
+_REVERSE_LONG_SHOTS = 3
+_MAX_SHORTLIST = 1000
+_MAX_MISSES = 12
 
-
-class _Effort(NamedTuple):
-    keypoints: Callable[[GreyPhoto], Keypoints]
-    most_an_octave: int
-    photos: int
-    long_shots: int
+Tiers = Sequence[Sequence[InvertedFile]]
 
 
-# Most pieces need only the first. Small or faint ones, and those of no known slab, get both.
-_EFFORTS = (
-    _Effort(lambda piece: piece.coarse_keypoints, 100, photos=12, long_shots=1),
-    _Effort(lambda piece: piece.eager_keypoints, 800, photos=24, long_shots=3),
-)
+class _Candidate(NamedTuple):
+    name: str
+    hypotheses: list[Hypothesis]
+    convincing: bool
 
 
 class Gallery:
-    """Holds only the indexes. Photos and prints are fetched by name when a piece is checked.
+    """Searches inverted files, and loads a photo by its name to compare a piece with it.
 
-    One for which that raises NotFound is passed over.
+    Args:
+        photo: Loads a photo. One for which it raises NotFound is passed over.
+        tiers: Gives the inverted files in groups. A later group is searched only for a piece
+            that the earlier ones do not have.
     """
 
-    def __init__(
-        self, face: Callable[[str], GreyPhoto], print_: Callable[[str], Descriptors]
-    ) -> None:
-        self.face = lru_cache(_FACES_KEPT)(face)
-        self._print = print_
-        self._photos, self._pieces = DescriptorIndex(), DescriptorIndex()
+    def __init__(self, photo: Callable[[str], GreyPhoto], tiers: Callable[[], Tiers]) -> None:
+        self.photo = lru_cache(_PHOTOS_CACHED)(photo)
+        self._tiers = tiers
 
-    def add(self, image: str, print_: Descriptors) -> None:
-        self._photos.add(image, print_)
-
-    def add_piece(self, image: str, print_: Descriptors) -> None:
-        """A photo that later ones are to be searched for."""
-        self._pieces.add(image, print_)
-
-    def fits(self, piece: GreyPhoto, wanted: Callable[[str], bool]) -> dict[str, Fit]:
+    def fits(
+        self, piece: PieceImage, wanted: Callable[[str], bool], *, tilted: bool = True
+    ) -> dict[str, Fit]:
         """Every `wanted` photo that surely contains the piece."""
-        fixtures = Fixtures()
-        for number, effort in enumerate(_EFFORTS, 1):
-            fits: dict[str, Fit] = {}
-            for agreeing, image, rank in self._candidates(piece, effort, wanted, fixtures):
-                if agreeing < _CONVINCING_KEYPOINTS and (fits or rank >= effort.long_shots):
-                    break
-                if fit := self._fit(piece, image, _EFFORTS[:number], fixtures):
-                    fits[image] = fit
-            fits = {image: fit for image, fit in fits.items() if not fixtures.explain(fit, piece)}
-            if fits:
-                return fits
+        if is_label(piece):
+            return {}
+        for query in queries(piece, tilted=tilted):
+            for files in self._tiers():
+                if found := self._fits_by(query, piece, files, wanted):
+                    return found
         return {}
 
-    def _candidates(
-        self, piece: GreyPhoto, effort: _Effort, wanted: Callable[[str], bool], fixtures: Fixtures
-    ) -> Iterator[tuple[int, str, int]]:
-        """Agreeing spots, photo and rank. The ranking starts again as fixtures come to light."""
-        keypoints, given = fixtures.without(effort.keypoints(piece)), set[str]()
-        while True:
-            ranked = self._photos.shortlist(keypoints.thinned(effort.most_an_octave), effort.photos)
-            best_first = sorted(ranked, key=lambda entry: -entry[0])
-            fresh = ((n, image) for n, image in best_first if image not in given and wanted(image))
-            for rank, (agreeing, image) in enumerate(fresh):
-                given.add(image)
-                yield agreeing, image, rank
-                if len(given) == _MOST_COMPARED:
-                    return
-                if len((rest := fixtures.without(keypoints)).places) < 0.95 * len(keypoints.places):
-                    keypoints = rest
-                    break
-            else:
-                return
+    def contains(self, name: str, piece: PieceImage) -> Fit | None:
+        return self.fits(piece, name.__eq__, tilted=False).get(name)
 
     def pieces_on(
-        self, image: str, wanted: Callable[[str], bool], waiting: Callable[[str], bool]
+        self,
+        name: str,
+        pieces: Sequence[InvertedFile],
+        wanted: Callable[[str], bool],
+        unplaced: Callable[[str], bool],
     ) -> Iterator[str]:
-        """The `wanted` pieces that the photo `image` contains: the search the other way round.
+        """The `wanted` photos of pieces that the photo `name` may contain: the reverse search.
 
-        Those that are `waiting` for any parent at all are compared on slighter grounds.
+        Those that are `unplaced` are compared on less evidence.
         """
-        misses = 0
-        if not self._pieces:
+        if not any(len(file.entries) for file in pieces):
             return
-        for agreeing, name in self._pieces.shortlist(
-            self.face(image).keypoints, _MOST_PIECES_A_SLAB
-        ):
-            convincing = agreeing >= _CONVINCING_KEYPOINTS
-            long_shot = misses < _LONG_SHOTS.get(agreeing, 0) and waiting(name)
-            if convincing and not wanted(name):
+        long_shots = _REVERSE_LONG_SHOTS
+        for other, _, convincing in _candidates(pieces, self.photo(name).keypoints, wanted):
+            if convincing:
+                yield other
+            elif long_shots and unplaced(other):
+                long_shots -= 1
+                with suppress(NotFound):
+                    if self.contains(name, self.photo(other).main_piece()):
+                        yield other
+
+    def _fits_by(
+        self,
+        query: Query,
+        piece: PieceImage,
+        files: Sequence[InvertedFile],
+        wanted: Callable[[str], bool],
+    ) -> dict[str, Fit]:
+        found: dict[str, Fit] = {}
+        misses = 0
+        for name, hypotheses, convincing in _candidates(files, query.keypoints, wanted):
+            if name in found or not (convincing or (not found and misses < query.long_shots)):
                 continue
-            if (convincing or long_shot) and self._contains(image, name):
-                yield name
-            elif (misses := misses + 1) == _MOST_COMPARED:
-                return
+            fits = (self._fit(piece, hypothesis, query) for hypothesis in hypotheses)
+            if fit := next(filter(None, fits), None):
+                found[name] = fit
+            elif (misses := misses + 1) == _MAX_MISSES:
+                break
+        return found
 
-    def _contains(self, image: str, piece: str) -> bool:
+    def _fit(self, piece: PieceImage, hypothesis: Hypothesis, query: Query) -> Fit | None:
         with suppress(NotFound):
-            return self._fit(self.face(piece), image, _EFFORTS, Fixtures()) is not None
-        return False
-
-    def _fit(
-        self, piece: GreyPhoto, image: str, efforts: Sequence[_Effort], fixtures: Fixtures
-    ) -> Fit | None:
-        """Always from the least effort up, so that a fit does not rest on how it was come by."""
-        with suppress(NotFound):
-            for effort in efforts:
-                if fit := self._fit_by(effort, piece, image, fixtures):
-                    return fit
+            photo = self.photo(hypothesis.name)
+            if warp := align(piece, photo, hypothesis.homography @ query.to_view):
+                comparison = compare(piece, photo, warp)
+                if comparison.score >= MIN_SCORE:
+                    return fit_of(piece, photo, warp, comparison)
         return None
 
-    def _fit_by(
-        self, effort: _Effort, piece: GreyPhoto, image: str, fixtures: Fixtures
-    ) -> Fit | None:
-        """Tries the likeliest placings in turn, since the first may be the belt's."""
-        keypoints = effort.keypoints(piece).thinned(effort.most_an_octave)
-        pairs = Correspondences.between(keypoints, self._print(image))
-        for _ in range(_PLACINGS_A_PHOTO):
-            agreeing = pairs.agreeing()
-            if len(agreeing) < 3:
-                break
-            slab, seeds = self.face(image).grey, pairs.only(agreeing)
-            homography = refine(piece.grey, slab, seeds.homography(), points_of(seeds.places))
-            spent = np.isin(pairs.places, seeds.places)
-            if homography is not None:
-                comparison = Comparison(piece.grey, slab, homography)
-                verdict = comparison.verdict()
-                if isinstance(verdict, Fit):
-                    return verdict
-                if verdict is not None:
-                    fixtures.note(image, verdict)
-                spent |= comparison.agreement().at(points_of(pairs.places))
-            elif len(agreeing) < _CONVINCING_KEYPOINTS:
-                break
-            pairs = pairs.only(~spent)
-        return None
+
+def _candidates(
+    files: Sequence[InvertedFile], keypoints: Keypoints, wanted: Callable[[str], bool]
+) -> Iterator[_Candidate]:
+    """In the order of their votes, until several have had too few inliers."""
+    weak = 0
+    for name, pairs in islice(shortlist(files, keypoints), _MAX_SHORTLIST):
+        hypotheses = sorted(pairs.hypotheses(name), key=lambda one: -one.inliers)
+        convincing = [one for one in hypotheses if one.inliers >= _CONVINCING_INLIERS]
+        if hypotheses and wanted(name):
+            yield _Candidate(name, convincing or hypotheses[:1], bool(convincing))
+        if (weak := weak + (not convincing)) == _MAX_MISSES // 2:
+            return

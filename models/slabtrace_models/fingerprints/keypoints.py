@@ -1,9 +1,10 @@
-"""Finding a photo's spots, and describing the grain round each whatever its angle and size.
+"""Detects keypoints, and describes the grain round each whatever its angle and size.
 
-A spot is a maximum over place and scale of the Hessian's determinant, which answers to grains and
-hardly at all to the streaks along which nothing can be located. Its surroundings are sampled on
-log-polar rings and expanded in waves (along the ring) times cosines (across the rings). Those
-terms are nearly independent for any texture, so their signs make a hash with nothing to train.
+A keypoint is a maximum over position and scale of the Hessian's determinant, which responds to
+grains and hardly at all to streaks, along which nothing can be located. Its surroundings are
+sampled on log-polar rings and expanded in a Fourier series along the rings and a cosine series
+across them. Those terms are nearly independent for any texture, so their signs make a hash that
+needs no training.
 """
 
 from typing import Any, NamedTuple
@@ -14,14 +15,14 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-TERMS = 82
+TERMS = 80
 
 _FIRST_SHRINK = 0.7
 _LEVELS = 3
 _BLURS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 _MARGIN = 6
 _CELL = 32
-_KEYPOINTS_A_CELL = 8
+_KEYPOINTS_PER_CELL = 8
 _SURROUNDINGS = (9, 9)
 _RADII = np.geomspace(1.3, 7.5, 8)
 _ANGLES = np.arange(24) * 2 * np.pi / 24
@@ -30,12 +31,12 @@ _HEADING = (_RINGS / abs(_RINGS) ** 1.7).astype(np.complex64)
 
 
 class Keypoints(NamedTuple):
-    """Places are x + iy in pixels. A pose is the spot's size times its direction, also complex.
+    """Positions are x + iy in pixels. A pose, also complex, is the size times the direction.
 
-    Within each octave the spots are in an order of which every prefix covers the whole photo.
+    Within each octave, every prefix of the keypoints covers the whole photo.
     """
 
-    places: Array
+    positions: Array
     poses: Array
     octaves: Array
     terms: Array
@@ -43,17 +44,22 @@ class Keypoints(NamedTuple):
     def only(self, which: Array) -> "Keypoints":
         return Keypoints(*(column[which] for column in self))
 
-    def thinned(self, most_an_octave: int) -> "Keypoints":
-        ranks = np.arange(len(self.octaves)) - np.searchsorted(self.octaves, self.octaves)
-        return self.only(ranks < most_an_octave)
+    def thinned(self, max_per_octave: int) -> "Keypoints":
+        return self.only(ranks_in_groups(self.octaves) < max_per_octave)
 
 
-def points_of(places: Array) -> Array:
-    return np.column_stack([places.real, places.imag])
+def points_of(positions: Array) -> Array:
+    return np.column_stack([positions.real, positions.imag])
+
+
+def ranks_in_groups(groups: Array) -> Array:
+    """For sorted small integers, how many equal ones stand before each."""
+    counts = np.bincount(groups)
+    return np.asarray(np.arange(len(groups)) - (counts.cumsum() - counts)[groups])
 
 
 def _basis() -> Array:
-    """The smoothest terms first, without those that being a spot with a direction fixes."""
+    """The smoothest terms first, without those that detection and orientation fix."""
     across = (np.arange(len(_RADII)) + 0.5) * np.pi / len(_RADII)
     orders = [(m, k, phase) for m in range(9) for k in range(7) for phase in range(1 + (m > 0))]
     orders = [order for order in orders if order[:2] not in {(0, 0), (1, 0), (0, 2)}]
@@ -68,10 +74,10 @@ def _basis() -> Array:
 _BASIS = _basis()
 
 
-def find_keypoints(grey: Array, *, eager: bool = False, first_octave: int = 0) -> Keypoints:
-    """`eager` takes several times as many, at every scale, for a piece with little to go on.
+def find_keypoints(grey: Array, *, dense: bool = False, first_octave: int = 0) -> Keypoints:
+    """`dense` takes several times as many, at every scale, for a small or faint piece.
 
-    Each octave that is left out spares three quarters of the work.
+    Each octave that is left out saves three quarters of the work.
     """
     nowhere = np.empty(0, np.complex64)
     found = [Keypoints(nowhere, nowhere, np.empty(0, int), np.empty((0, TERMS), np.float32))]
@@ -86,12 +92,12 @@ def find_keypoints(grey: Array, *, eager: bool = False, first_octave: int = 0) -
         levels = [image]
         for step in np.sqrt(np.diff(_BLURS**2)):
             levels.append(cv2.GaussianBlur(levels[-1], (2 * round(2.7 * step) + 1,) * 2, step))
-        places, sizes = _maxima(levels, eager)
-        if len(places):
-            poses, terms = _describe(levels[1], places, sizes)
-            places = (places * 2**octave + 0.5 + 0.5j) / _FIRST_SHRINK - 0.5 - 0.5j
+        positions, sizes = _maxima(levels, dense)
+        if len(positions):
+            poses, terms = _describe(levels[1], positions, sizes)
+            positions = (positions * 2**octave + 0.5 + 0.5j) / _FIRST_SHRINK - 0.5 - 0.5j
             poses *= 2**octave / _FIRST_SHRINK
-            found.append(Keypoints(places, poses, np.full(len(places), octave), terms))
+            found.append(Keypoints(positions, poses, np.full(len(positions), octave), terms))
         image, octave = levels[_LEVELS][::2, ::2].copy(), octave + 1
     return Keypoints(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -105,12 +111,12 @@ def _strength(levels: list[Array]) -> Array:
     return strength
 
 
-def _maxima(levels: list[Array], eager: bool) -> tuple[Array, Array]:
-    """Places and sizes, each refined by a parabola through its neighbours."""
+def _maxima(levels: list[Array], dense: bool) -> tuple[Array, Array]:
+    """Positions and sizes, each refined by a parabola through its neighbours."""
     strength = _strength(levels)
     peaks = np.array([cv2.dilate(level, np.ones((3, 3), np.uint8)) for level in strength])
     highest = np.maximum(peaks[1:-1], 1e-4)
-    if not eager:
+    if not dense:
         highest = np.maximum(highest, np.maximum(peaks[:-2], peaks[2:]))
     is_peak = strength[1:-1] >= highest
     is_peak[:, :_MARGIN] = is_peak[:, -_MARGIN:] = False
@@ -125,33 +131,33 @@ def _maxima(levels: list[Array], eager: bool) -> tuple[Array, Array]:
         return np.asarray(np.clip((after - before) / (2 * bend), -0.5, 0.5))
 
     keep = _spread(
-        x // _CELL + y // _CELL * width, flat[at], _KEYPOINTS_A_CELL * (6 if eager else 1)
+        x // _CELL + y // _CELL * width, flat[at], _KEYPOINTS_PER_CELL * (6 if dense else 1)
     )
-    places = x + offset(1) + 1j * (y + offset(width))
+    positions = x + offset(1) + 1j * (y + offset(width))
     sizes = _BLURS[0] * 2 ** ((level + offset(height * width)) / _LEVELS)
-    return places[keep].astype(np.complex64), sizes[keep].astype(np.float32)
+    return positions[keep].astype(np.complex64), sizes[keep].astype(np.float32)
 
 
 def _spread(cells: Array, strength: Array, most: int) -> Array:
     """The strongest of each cell, so that a bold label cannot crowd out faint stone."""
     order = np.lexsort((-strength, cells))
-    ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    ranks = ranks_in_groups(cells[order])
     # Scattering the cells keeps a prefix from being only the top of the photo.
     by_rank = np.lexsort((cells[order] * 0.6180339887 % 1, ranks))
     return order[by_rank[ranks[by_rank] < most]]
 
 
-def _describe(image: Array, places: Array, sizes: Array) -> tuple[Array, Array]:
+def _describe(image: Array, positions: Array, sizes: Array) -> tuple[Array, Array]:
     # Without this, the slope of a glare or a cloud would outweigh the grain in every term.
     image = image - cv2.blur(cv2.blur(image, _SURROUNDINGS), _SURROUNDINGS)
-    heading = _sample(image, places, sizes) @ _HEADING
+    heading = _sample(image, positions, sizes) @ _HEADING
     poses = (sizes * np.exp(1j * np.angle(heading))).astype(np.complex64)
-    return poses, _sample(image, places, poses) @ _BASIS
+    return poses, _sample(image, positions, poses) @ _BASIS
 
 
-def _sample(image: Array, places: Array, poses: Array) -> Array:
-    rings = places[:, None] + poses[:, None] * _RINGS
-    xy = rings.view(np.float32).reshape(len(places), -1, 2)
+def _sample(image: Array, positions: Array, poses: Array) -> Array:
+    rings = positions[:, None] + poses[:, None] * _RINGS
+    xy = rings.view(np.float32).reshape(len(positions), -1, 2)
     parts = [  # OpenCV takes fewer than 32,767 rows at a time
         cv2.remap(image, xy[row : row + 30_000], None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         for row in range(0, len(xy), 30_000)

@@ -1,24 +1,40 @@
-"""From the photos that contain a piece to the one stone that it came from, or to none."""
+"""Chooses a piece's parent among the stones whose photos contain it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from slabtrace.records import Place
-from slabtrace_models.fingerprints.descriptors import GreyPhoto
 from slabtrace_models.fingerprints.gallery import Gallery
-from slabtrace_models.fingerprints.overlay import area, corners, moved, refine, scaling, zoom
-from slabtrace_models.fingerprints.verification import Comparison, Fit
+from slabtrace_models.fingerprints.overlap import CLEARLY_LARGER, MIN_INSIDE, Fit, centre_of
+from slabtrace_models.fingerprints.photos import GreyPhoto
+from slabtrace_models.segmentation.piece import Piece
+from slabtrace_models.segmentation.polygons import area
 
-_CONTAINED = 0.97
-_CLEARLY_LARGER = 1.5
+_CONTAINED = 0.97  # the share of a piece under which a stone lacks a strip of it
+
+
+class Match(NamedTuple):
+    """A search's result. `rivals` show the piece's grain, but cannot all be its ancestors."""
+
+    place: Place | None = None
+    rivals: tuple[str, ...] = ()
+
+    @property
+    def reason(self) -> str | None:
+        """Why there is no parent although the grain was found."""
+        if not self.rivals:
+            return None
+        return (
+            f"Its grain is on the photos of {' and '.join(self.rivals)}, which may be one stone "
+            "under several IDs"
+        )
 
 
 class Ancestry:
-    """What is known of stones beside their photos. By itself: nothing."""
+    """What is known of stones beside their photos. This base class knows nothing."""
 
     def descends(self, slab: str, ancestor: str) -> bool:
         """Whether declared cuts lead from `ancestor` to `slab`."""
@@ -29,100 +45,121 @@ class Ancestry:
         return False
 
 
-class _Candidate(NamedTuple):
+class _Container(NamedTuple):
     slab: str
     image: str
     fit: Fit
 
 
-def locate(
-    gallery: Gallery,
-    piece: GreyPhoto,
-    slabs_in: Callable[[str], Iterable[str]],
-    ancestry: Ancestry | None = None,
-    own: str | None = None,
-) -> Place | None:
-    """The smallest stone that contains the piece, if all others that do also contain that stone.
+class ParentSearch:
+    """Finds the parents of the pieces in a photo.
 
-    Where the smaller ones contradict each other, the stone that they all came from is still sure.
-    `slabs_in` says which stones a photo stands for, and `own` is the piece's ID if it has one.
+    Args:
+        slabs_in: Gives the stones that an enrolled photo stands for.
+        own: The ID of the piece, if it has one.
     """
-    kin = ancestry or Ancestry()
 
-    def strangers(image: str) -> list[str]:
+    def __init__(
+        self,
+        gallery: Gallery,
+        slabs_in: Callable[[str], Iterable[str]],
+        ancestry: Ancestry | None = None,
+        own: str | None = None,
+    ) -> None:
+        self._gallery = gallery
+        self._slabs_in = slabs_in
+        self._ancestry = ancestry or Ancestry()
+        self._own = own
+
+    def of_pieces(self, photo: GreyPhoto, limit: int | None = None) -> list[Match]:
+        """One result for each piece, the largest first, or one for a photo with none.
+
+        Where no piece is found, the whole frame is tried, since it may be all stone after all.
+        """
+        pieces = photo.scene.pieces[:limit]
+        matches = [self.of_piece(photo, piece) for piece in pieces]
+        if any(match.place for match in matches) or any(piece.fills_frame for piece in pieces):
+            return matches
+        whole = self.of_piece(photo, photo.frame)
+        return [whole, *matches[1:]] if any(whole) or not matches else matches
+
+    def of_piece(self, photo: GreyPhoto, piece: Piece) -> Match:
+        """The smallest stone that contains it, if all others that do also contain that stone.
+
+        Where the smaller ones contradict each other, the stone that they all came from is sure.
+        """
+        found = self._containers(photo, piece)
+        for rivals in (found, _best_scoring(found)):
+            for one in rivals:
+                if all(self._comes_from(one, other) for other in rivals if other is not one):
+                    return Match(_place(one, piece))
+        for one in reversed(found):
+            if all(self._comes_from(other, one) for other in found if other is not one):
+                return Match(_place(one, piece))
+        return Match(rivals=tuple(sorted(one.slab for one in found)))
+
+    def _containers(self, photo: GreyPhoto, piece: Piece) -> list[_Container]:
+        """The smallest first."""
+        fits = self._gallery.fits(photo.cut_out(piece), lambda image: bool(self._others(image)))
+        by_slab = defaultdict(list)
+        for image, fit in sorted(fits.items()):
+            for slab in self._others(image):
+                by_slab[slab].append(_Container(slab, image, fit))
+        # A stone's widest view counts: a close-up of a slab does not make the slab small.
+        found = [max(views, key=_size) for _, views in sorted(by_slab.items())]
+        if (own := self._own) is not None:
+            found = [c for c in found if not c.fit.whole or self._ancestry.may_replace(own, c.slab)]
+        return sorted((one for one in found if not self._gives_way(one, found)), key=_size)
+
+    def _others(self, image: str) -> list[str]:
+        """The stones in a photo, without the piece itself and what was cut from it."""
+        own = self._own
         return [
             slab
-            for slab in slabs_in(image)
-            if own is None or not (slab == own or kin.descends(slab, own))
+            for slab in self._slabs_in(image)
+            if own is None or not (slab == own or self._ancestry.descends(slab, own))
         ]
 
-    by_slab = defaultdict(list)
-    for image, fit in sorted(gallery.fits(piece, lambda image: bool(strangers(image))).items()):
-        for slab in strangers(image):
-            by_slab[slab].append(_Candidate(slab, image, fit))
-
-    def view_size(candidate: _Candidate) -> tuple[bool, float]:
-        pixels = gallery.face(candidate.image).grey.size
-        return not candidate.fit.whole, pixels / zoom(
-            candidate.fit.homography, piece.grey.shape
-        ) ** 2
-
-    # A stone's widest view counts: a close-up of a slab does not make the slab small.
-    candidates = [max(views, key=view_size) for _, views in sorted(by_slab.items())]
-    if own is not None:
-        candidates = [c for c in candidates if not c.fit.whole or kin.may_replace(own, c.slab)]
-
-    def overhung(one: _Candidate) -> bool:
+    def _gives_way(self, one: _Container, found: list[_Container]) -> bool:
         """A stone that lacks a strip of the piece gives way to a larger one, unless declared."""
-        larger = [c for c in candidates if view_size(c)[1] > _CLEARLY_LARGER * view_size(one)[1]]
+        larger = (c for c in found if CLEARLY_LARGER * c.fit.share < one.fit.share)
         return (
-            any(not kin.descends(one.slab, other.slab) for other in larger)
-            and not one.fit.whole
-            and _share_inside(one.fit, gallery.face(one.image)) < _CONTAINED
+            not one.fit.whole
+            and one.fit.inside < _CONTAINED
+            and any(not self._ancestry.descends(one.slab, other.slab) for other in larger)
         )
 
-    candidates = sorted((c for c in candidates if not overhung(c)), key=view_size)
-    for rivals in (candidates, _best_fitting(candidates)):
-        for one in rivals:
-            if all(_comes_from(gallery, kin, one, other) for other in rivals if other is not one):
-                return _place(one, gallery.face(one.image))
-    for one in reversed(candidates):
-        if all(_comes_from(gallery, kin, other, one) for other in candidates if other is not one):
-            return _place(one, gallery.face(one.image))
-    return None
+    def _comes_from(self, one: _Container, other: _Container) -> bool:
+        descends = self._ancestry.descends
+        if descends(one.slab, other.slab) or descends(other.slab, one.slab):
+            return descends(one.slab, other.slab)
+        if one.fit.whole != other.fit.whole:
+            return one.fit.whole
+        stone = self._gallery.photo(one.image).cut_out(one.fit.stone)
+        fit = self._gallery.contains(other.image, stone)
+        if fit is None:
+            return False
+        if fit.whole:
+            return self._ancestry.may_replace(one.slab, other.slab)
+        return fit.inside >= MIN_INSIDE
 
 
-def _share_inside(fit: Fit, face: GreyPhoto) -> float:
-    outline = moved(fit.outline, fit.homography).astype(np.float32)
-    inside, _ = cv2.intersectConvexConvex(outline, corners(face.grey.shape).astype(np.float32))
-    return inside / area(outline)
+def _size(container: _Container) -> tuple[bool, float]:
+    return not container.fit.whole, 1 / container.fit.share
 
 
-def _best_fitting(candidates: list[_Candidate]) -> list[_Candidate]:
+def _best_scoring(found: list[_Container]) -> list[_Container]:
     """Without those that leave far more of the grain unexplained than the best does."""
-    least = min((1 - c.fit.grain for c in candidates), default=0)
-    return [c for c in candidates if 1 - c.fit.grain < max(2 * least, least + 0.1)]
+    least = min((1 - one.fit.score for one in found), default=0)
+    return [one for one in found if 1 - one.fit.score < max(2 * least, least + 0.1)]
 
 
-def _comes_from(gallery: Gallery, kin: Ancestry, one: _Candidate, other: _Candidate) -> bool:
-    if kin.descends(one.slab, other.slab) or kin.descends(other.slab, one.slab):
-        return kin.descends(one.slab, other.slab)
-    if one.fit.whole and not other.fit.whole:
-        return True
-    inner, outer = gallery.face(one.image).grey, gallery.face(other.image).grey
-    through_piece = other.fit.homography @ np.linalg.inv(one.fit.homography)
-    anchors = moved((one.fit.outline + one.fit.outline.mean(axis=0)) / 2, one.fit.homography)
-    homography = refine(inner, outer, through_piece, anchors)
-    fit = None if homography is None else Comparison(inner, outer, homography).fit()
-    return (
-        fit is not None and fit.bounded and (not fit.whole or kin.may_replace(one.slab, other.slab))
+def _place(found: _Container, piece: Piece) -> Place:
+    fit = found.fit
+    centre, *outline = (
+        (x, y) for x, y in np.vstack([centre_of(fit.outline), fit.outline]).round(1).tolist()
     )
-
-
-def _place(found: _Candidate, face: GreyPhoto) -> Place:
-    to_original = scaling(face.reduction, face.reduction) @ found.fit.homography
-    outline = moved(found.fit.outline, to_original)
-    centre, *points = (
-        (x, y) for x, y in np.vstack([outline.mean(axis=0), outline]).round(1).tolist()
+    share = round(min(1.0, fit.share * piece.area_px / area(piece.outline)), 4)
+    return Place(
+        found.slab, found.image, centre, tuple(outline), fit.whole, piece.edges_seen, share
     )
-    return Place(found.slab, found.image, centre, tuple(points), found.fit.whole)

@@ -1,4 +1,4 @@
-"""Keeps each unlabelled frame's place in line with the plant's photos.
+"""Keeps each unlabelled frame's place up to date with the plant's photos.
 
-`journal` and `chores` are light. The rest loads the index, which only the frames lane needs.
+`journal` and `tasks` are light. The rest opens the index, which only the frames lane needs.
 """

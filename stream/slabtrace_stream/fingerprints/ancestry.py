@@ -1,12 +1,12 @@
-"""What the ledger knows that bears on a search: standing photos, and declared cuts."""
+"""What the ledger knows that bears on a search: unretracted photos, and declared cuts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from slabtrace.messages import Cut
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact, Photo
 from slabtrace_models.fingerprints.parents import Ancestry
-from slabtrace_stream.ledger.rules.lineage import claims, generations, own_cuts
+from slabtrace_stream.ledger.rules.lineage import claims, generations
 from slabtrace_stream.ledger.store.transaction import Transaction
 from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork
 
@@ -26,7 +26,7 @@ class LedgerAncestry(Ancestry):
         return any(photo.image == image and not fact.retracted for fact, photo in self.frames(slab))
 
     def unlabelled(self, slab: str) -> list[Fact]:
-        """Its standing frames that ask for a search, in order."""
+        """Its unretracted frames that ask for a search, in order."""
         return [f for f, photo in self.frames(slab) if photo.unlabelled and not f.retracted]
 
     def is_too_late(self, image: str, slab: str, piece: str | None) -> bool:
@@ -51,15 +51,42 @@ class LedgerAncestry(Ancestry):
         own, others = self.unlabelled(slab), self.unlabelled(other)
         return bool(own) and (not others or own[0].order() > others[0].order())
 
-    def touched_by(self, receipt: bytes) -> list[str]:
-        """The stones whose photos or declared ancestors a cut or a retraction may have changed."""
-        photographed, cut = [], []
+    def affected_by(self, receipt: bytes) -> list[str]:
+        """The stones on whose photos a cut or a retraction may have changed a search.
+
+        A declared ancestor matters only to a piece that lies on the ancestor's photo, or is the
+        ancestor. So a block's cut affects none of the scans of its slabs.
+        """
+        photographed, parents = [], []
         for fact in self._facts_under(receipt):
             if isinstance(fact.message, Photo):
                 photographed.append(fact.message.slab)
             elif isinstance(fact.message, Cut):
-                cut += fact.message.pieces
-        return photographed + generations(self._unit.slabs, cut, self._declared_pieces)
+                self._unit.slabs.load(fact.message.pieces)
+                parents += [fact.message.slab, *self._declared_parents(fact.message.pieces)]
+        return photographed + generations(self._unit.slabs, parents, self._declared_parents)
+
+    def has_left(self, slab: str) -> bool:
+        """Whether no stone that can share grain with it is in stock.
+
+        Those are the descendants of its highest ancestor that has a photo. They must be searched
+        together, or a returned piece would be taken for a new offcut of its slab.
+        """
+        slabs = self._unit.slabs
+
+        def origins(ids: list[str]) -> list[str]:
+            return [r.origin for id_ in ids if (r := slabs[id_].record) and r.origin]
+
+        def pieces(ids: list[str]) -> list[str]:
+            return [piece for id_ in ids for piece in slabs[id_].children]
+
+        def any_in_stock(ids: list[str]) -> bool:
+            return any((record := slabs[id_].record) and record.is_stock for id_ in ids)
+
+        if any_in_stock([slab]):
+            return False
+        photographed = [id_ for id_ in generations(slabs, [slab], origins) if self.frames(id_)]
+        return not any_in_stock(generations(slabs, photographed[-1:], pieces))
 
     def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
         """For a retraction, those that it leads to."""
@@ -72,5 +99,6 @@ class LedgerAncestry(Ancestry):
                     facts = self._unit.slabs[copy.slab].facts
                     yield from (fact for fact in facts if fact.digest == copy.digest)
 
-    def _declared_pieces(self, slabs: list[str]) -> list[str]:
-        return sorted(piece for slab in slabs for piece in own_cuts(self._unit.slabs[slab]))
+    def _declared_parents(self, slabs: Iterable[str]) -> list[str]:
+        made = (claim for slab in slabs for claim in claims(self._unit.slabs[slab]))
+        return sorted({claim.parent for claim in made if not claim.by_grain})

@@ -1,7 +1,7 @@
 """The searches that are due. They wait in Redis, so that any worker finishes what another began.
 
-A chore gets a new ticket each time that it is raised, and is closed only by a worker that took
-that ticket before it looked at the plant. So a slow worker never overwrites a fresher result.
+A task gets a new fencing token each time that it is raised, and is closed only by a worker that
+read that token before it looked at the plant. So a slow worker never overwrites a fresher result.
 """
 
 import secrets
@@ -40,8 +40,8 @@ class SearchTask(NamedTuple):
 
 def enqueue(redis: Redis, tasks: Iterable[SearchTask]) -> None:
     fencing_token = secrets.token_bytes(8)
-    if tickets := {task.field: fencing_token for task in tasks}:
-        redis.hset(keys.SEARCH_TASKS, mapping=tickets)
+    if fields := {task.field: fencing_token for task in tasks}:
+        redis.hset(keys.SEARCH_TASKS, mapping=fields)
 
 
 def note_cuts_and_retractions(redis: Redis, facts: Sequence[Fact]) -> None:
@@ -62,9 +62,9 @@ def sample(redis: Redis, count: int) -> list[SearchTask]:
 
 @contextmanager
 def leased(redis: Redis, task: SearchTask) -> Iterator[bytes | None]:
-    """Gives the chore's ticket, or None if it is done or in another worker's hands.
+    """Gives the task's token, or None if it is done or in another worker's hands.
 
-    That only spares work: after a crash, or in a long search, another takes it all the same.
+    That only saves work: after a crash, or in a long search, another takes it all the same.
     """
     fencing_token = redis.hget(keys.SEARCH_TASKS, task.field)
     lease = fencing_token and keys.SEARCH_LEASE + fencing_token + task.field
@@ -78,7 +78,7 @@ def leased(redis: Redis, task: SearchTask) -> Iterator[bytes | None]:
 
 
 def holds(task: SearchTask, fencing_token: bytes, transaction: Transaction) -> bool:
-    """Whether the ticket is still the chore's. The transaction commits only if it stays so."""
+    """Whether the token is still the task's. The transaction commits only if it stays so."""
     return transaction.read(keys.SEARCH_TASKS, [task.field])[0] == fencing_token
 
 

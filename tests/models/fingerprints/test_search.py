@@ -5,9 +5,11 @@ import pytest
 from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
-from slabtrace_models.fingerprints.descriptors import GreyPhoto
+from slabtrace_models.fingerprints.descriptors import Descriptors
 from slabtrace_models.fingerprints.gallery import Gallery
-from slabtrace_models.fingerprints.parents import locate
+from slabtrace_models.fingerprints.inverted_file import InvertedFile
+from slabtrace_models.fingerprints.parents import ParentSearch
+from slabtrace_models.fingerprints.photos import GreyPhoto
 from tests.support.stones import (
     cut,
     on_belt,
@@ -22,18 +24,25 @@ SLAB = stone(0)
 CENTRE = (250, 140)
 
 
-def gallery_of(faces):
-    gallery = Gallery(faces.__getitem__, lambda name: faces[name].print)
-    for name, face in faces.items():
-        gallery.add(name, face.print)
-    return gallery
+def gallery_of(photos):
+    fingerprints = [Descriptors.of(photo.keypoints) for photo in photos.values()]
+    tiers = [[InvertedFile.of(list(photos), fingerprints)]]
+    return Gallery(photos.__getitem__, lambda: tiers)
+
+
+def locate(gallery, photo, slabs_in=lambda name: [name]):
+    return ParentSearch(gallery, slabs_in).of_pieces(photo)[0]
+
+
+def match(piece, /, **slabs):
+    photos = {
+        name: GreyPhoto.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())
+    }
+    return locate(gallery_of(photos), GreyPhoto.decode(shoot(piece, 99)))
 
 
 def find(piece, /, **slabs):
-    faces = {
-        name: GreyPhoto.decode(shoot(slab, n, 1)) for n, (name, slab) in enumerate(slabs.items())
-    }
-    return locate(gallery_of(faces), GreyPhoto.decode(shoot(piece, 99)), lambda name: [name])
+    return match(piece, **slabs).place
 
 
 def assert_at(place, slab, centre, within=1.5):
@@ -63,7 +72,7 @@ def test_tiny_and_blank_photos_match_nothing(shape):
     assert find(blank, a=SLAB, b=blank) is None
 
 
-@pytest.mark.parametrize("grain", [2, 5, 22])
+@pytest.mark.parametrize("grain", [5, 10, 22])
 def test_the_next_slab_of_the_block_is_never_the_parent(grain):
     parent, neighbour = (stone(seed, block=1, grain=grain) for seed in (1, 2))
     piece = cut(parent, CENTRE, (190, 190))
@@ -166,8 +175,8 @@ def test_a_simulated_slabs_pieces_are_found_on_it_and_not_on_its_neighbours(vari
     gallery = gallery_of({n: GreyPhoto.decode(instruments.photo(s).jpeg) for n, s in slabs.items()})
     for wet, tile in enumerate(slabs["1"].pieces()[:2]):
         piece = GreyPhoto.decode(instruments.photo(tile, wet=wet).jpeg)
-        assert_at(locate(gallery, piece, lambda name: [name]), "1", tile.centre_mm)
-        assert locate(gallery, piece, lambda name: {name} - {"1"}) is None
+        assert_at(locate(gallery, piece).place, "1", tile.centre_mm)
+        assert locate(gallery, piece, lambda name: {name} - {"1"}).place is None
 
 
 def sticker(image):

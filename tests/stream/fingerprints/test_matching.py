@@ -1,4 +1,4 @@
-"""Frames through the intake and the pipeline, on a real Redis."""
+"""Frames through validation and the pipeline, on a real Redis."""
 
 import hashlib
 import subprocess
@@ -14,8 +14,11 @@ from hypothesis import strategies as st
 
 from slabtrace.errors import BadInput
 from slabtrace.storage import keys
-from slabtrace_stream.fingerprints import journal, plant_index, tasks
+from slabtrace_models.fingerprints.parents import ParentSearch
+from slabtrace_stream.fingerprints import journal, tasks
 from slabtrace_stream.fingerprints.finder import Finder
+from slabtrace_stream.fingerprints.index import reader
+from slabtrace_stream.fingerprints.plant_index import PlantIndex
 from slabtrace_stream.ingest.validation import Delivery
 from tests.support.line import START, Line, message, retraction
 from tests.support.stones import cut, shoot, stone
@@ -41,6 +44,18 @@ def name_of(delivery):
 def process(line, *deliveries):
     """With no catching up."""
     line.pipeline.process(line.validator.admit(deliveries).facts)
+
+
+def record_searches(monkeypatch):
+    """Gives a list that grows by the ID of each piece that is searched for."""
+    sought, original = [], PlantIndex.parent_search
+
+    def parent_search(index, stones, own=None):
+        sought.append(own)
+        return original(index, stones, own)
+
+    monkeypatch.setattr(PlantIndex, "parent_search", parent_search)
+    return sought
 
 
 @pytest.fixture
@@ -75,10 +90,7 @@ def test_a_piece_waits_for_its_parents_photo_and_takes_no_neighbour_meanwhile(li
 def test_a_late_photo_costs_no_search_for_the_pieces_that_it_does_not_show(line, monkeypatch):
     line.send(*(frame(f"lost{n}", stone(10 + n, (130, 130)), 1, True) for n in range(12)))
     line.send(frame("U", PIECE, 1, True))
-    sought, locate = [], plant_index.locate
-    monkeypatch.setattr(
-        plant_index, "locate", lambda *args: sought.append(args[-1]) or locate(*args)
-    )
+    sought = record_searches(monkeypatch)
     line.send(frame("S", SLAB, 0))
     assert sought == ["U"]
 
@@ -180,15 +192,15 @@ def test_racing_workers_give_the_records_that_one_would(line, another):
 
 def test_a_slow_worker_does_not_overwrite_a_fresher_place(line, another, monkeypatch):
     line.send(frame("S", SLAB, 0))
-    locate = plant_index.locate
+    of_piece = ParentSearch.of_piece
 
     def overtaken(*arguments):
-        place = locate(*arguments)
+        place = of_piece(*arguments)
         monkeypatch.undo()
         another().send(frame("half", HALF, 1))
         return place
 
-    monkeypatch.setattr(plant_index, "locate", overtaken)
+    monkeypatch.setattr(ParentSearch, "of_piece", overtaken)
     line.send(frame("U", PIECE, 2, True))
     assert line["U"].parent == "half"
 
@@ -201,7 +213,7 @@ line = Line(sys.argv[1], pathlib.Path(sys.argv[2]))
 line.pipeline.warm_up()
 batch = [message("cut", 0, slab="B", pieces=["S"]), reading("S", "Red", 1)]
 line.pipeline.process(line.validator.admit(batch).facts)
-print("faiss" in sys.modules, line["S"].readings)
+print("slabtrace_stream.fingerprints.matcher" in sys.modules, line["S"].readings)
 """
 
 
@@ -216,7 +228,7 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(journal, "append"), (tasks, "enqueue"), (plant_index, "locate")]
+    ("module", "step"), [(journal, "append"), (tasks, "enqueue"), (ParentSearch, "of_piece")]
 )
 def test_a_frame_sent_again_after_a_crash_is_finished(line, another, monkeypatch, module, step):
     def die(*_):
@@ -234,7 +246,7 @@ def test_a_frame_sent_again_after_a_crash_is_finished(line, another, monkeypatch
 def test_frames_are_taken_while_a_restarted_worker_loads_the_index(line, another, monkeypatch):
     line.send(*(frame(f"other{n}", stone(10 + n, (130, 130)), 0) for n in range(8)))
     line.send(frame("S", SLAB, 0))
-    monkeypatch.setattr(plant_index, "_AT_ONCE", 2)
+    monkeypatch.setattr(reader, "_PAGE", 2)
     restarted = another()
     process(restarted, frame("U", PIECE, 1, True))
     assert (line["U"].frames, line["U"].parent) == (1, None)
@@ -265,7 +277,7 @@ def test_lost_files_cost_only_their_own_matches(line, another):
     line.send(lost)
     for name in line.store.names():
         line.store.delete(name)
-    line.send(frame("S", SLAB, 0), frame("V", cut(NEIGHBOUR, CENTRE), 1, True))
+    another().send(frame("S", SLAB, 0), frame("V", cut(NEIGHBOUR, CENTRE), 1, True))
     another().send(frame("U", PIECE, 1, True))
     assert (line["U"].parent, line["V"].parent, line.client.health().rejected) == ("S", None, 0)
 
