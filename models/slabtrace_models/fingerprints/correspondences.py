@@ -10,8 +10,6 @@ from slabtrace_models.fingerprints.descriptors import GEOMETRY_BITS, Descriptors
 from slabtrace_models.fingerprints.inverted_file import MAX_DISTANCE, InvertedFile
 from slabtrace_models.fingerprints.keypoints import Array, Keypoints, points_of, ranks_in_groups
 
-MIN_INLIERS = 3
-
 _NEIGHBOURS = 12
 _MAX_PAIRS_PER_PHOTO = 150
 _HYPOTHESES_PER_PHOTO = 3
@@ -59,15 +57,17 @@ class Correspondences(NamedTuple):
         one, other = one[agree], other[agree]
         return np.bincount(np.r_[one, other], weights[np.r_[other, one]], len(order))
 
-    def hypotheses(self, name: str) -> Iterator[Hypothesis]:
+    def hypotheses(self, name: str, min_inliers: int) -> Iterator[Hypothesis]:
         """The best transforms in turn, since the first may be that of a label."""
         pairs = self
         for _ in range(_HYPOTHESES_PER_PHOTO):
-            if len(pairs.positions) < MIN_INLIERS:
+            if len(pairs.positions) < min_inliers:
                 return
             consistent = pairs._largest_consistent_set()
+            if np.count_nonzero(consistent) < min_inliers:
+                return
             inliers, homography = pairs.only(consistent)._fit()
-            if homography is None or inliers < MIN_INLIERS:
+            if homography is None or inliers < min_inliers:
                 return
             yield Hypothesis(inliers, name, homography)
             pairs = pairs.only(~consistent)
@@ -83,7 +83,7 @@ class Correspondences(NamedTuple):
 
     def _fit(self) -> tuple[int, Array | None]:
         distinct = np.unique(self.partner_positions, return_index=True)[1]
-        if len(distinct) < MIN_INLIERS:
+        if len(distinct) < 2:
             return 0, None
         here, there = (points_of(xy[distinct]) for xy in (self.positions, self.partner_positions))
         tolerance = float(np.median(abs(self.partner_poses)) + 0.04 * there.std(axis=0).sum())

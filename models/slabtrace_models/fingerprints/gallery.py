@@ -6,11 +6,12 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from slabtrace.errors import NotFound
 from slabtrace_models.fingerprints.alignment import align
 from slabtrace_models.fingerprints.correspondences import Hypothesis, shortlist
 from slabtrace_models.fingerprints.inverted_file import InvertedFile
-from slabtrace_models.fingerprints.keypoints import Keypoints
 from slabtrace_models.fingerprints.overlap import Fit, fit_of
 from slabtrace_models.fingerprints.photos import GreyPhoto, PieceImage
 from slabtrace_models.fingerprints.queries import Query, queries
@@ -73,7 +74,8 @@ class Gallery:
         if not any(len(file.entries) for file in pieces):
             return
         long_shots = _REVERSE_LONG_SHOTS
-        for other, _, convincing in _candidates(pieces, self.photo(name).keypoints, wanted):
+        query = Query(self.photo(name).keypoints, np.eye(3))
+        for other, _, convincing in _candidates(pieces, query, wanted):
             if convincing:
                 yield other
             elif long_shots and unplaced(other):
@@ -91,7 +93,7 @@ class Gallery:
     ) -> dict[str, Fit]:
         found: dict[str, Fit] = {}
         misses = 0
-        for name, hypotheses, convincing in _candidates(files, query.keypoints, wanted):
+        for name, hypotheses, convincing in _candidates(files, query, wanted):
             if name in found or not (convincing or (not found and misses < query.long_shots)):
                 continue
             fits = (self._fit(piece, hypothesis, query) for hypothesis in hypotheses)
@@ -112,12 +114,12 @@ class Gallery:
 
 
 def _candidates(
-    files: Sequence[InvertedFile], keypoints: Keypoints, wanted: Callable[[str], bool]
+    files: Sequence[InvertedFile], query: Query, wanted: Callable[[str], bool]
 ) -> Iterator[_Candidate]:
     """In the order of their votes, until several have had too few inliers."""
     weak = 0
-    for name, pairs in islice(shortlist(files, keypoints), _MAX_SHORTLIST):
-        hypotheses = sorted(pairs.hypotheses(name), key=lambda one: -one.inliers)
+    for name, pairs in islice(shortlist(files, query.keypoints), _MAX_SHORTLIST):
+        hypotheses = sorted(pairs.hypotheses(name, query.min_inliers), key=lambda one: -one.inliers)
         convincing = [one for one in hypotheses if one.inliers >= _CONVINCING_INLIERS]
         if hypotheses and wanted(name):
             yield _Candidate(name, convincing or hypotheses[:1], bool(convincing))

@@ -62,11 +62,11 @@ def centre_of(outline: Array) -> Array:
     if len(outline) == 4:
         return np.asarray(outline.mean(axis=0))
     moments = cv2.moments(outline.astype(np.float32))
-    return np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return np.array([moments[name] / moments["m00"] for name in ("m10", "m01")])
 
 
 def _share_inside(inner: Array, outer: Array) -> float:
     hulls = [cv2.convexHull(ring.astype(np.float32)) for ring in (inner, outer)]
     # OpenCV fails on edges that coincide, as those of two scans of one stone do.
-    common, _ = cv2.intersectConvexConvex(hulls[0] + np.float32([0.013, 0.029]), hulls[1])
+    common, _ = cv2.intersectConvexConvex(hulls[0] + np.array([0.013, 0.029], "f"), hulls[1])
     return float(common / max(cv2.contourArea(hulls[0]), 1))

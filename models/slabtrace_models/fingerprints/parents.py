@@ -93,7 +93,8 @@ class ParentSearch:
             for one in rivals:
                 if all(self._comes_from(one, other) for other in rivals if other is not one):
                     return Match(_place(one, piece))
-        for one in reversed(found):
+        # A piece that is all of a known stone must not become a second offcut of its parent.
+        for one in () if any(one.fit.whole for one in found) else reversed(found):
             if all(self._comes_from(other, one) for other in found if other is not one):
                 return Match(_place(one, piece))
         return Match(rivals=tuple(sorted(one.slab for one in found)))

@@ -27,18 +27,20 @@ class Query(NamedTuple):
 
     Attributes:
         to_view: The homography from the piece's pixels to the view's.
-        long_shots: How many photos are compared although few keypoints support them.
+        long_shots: How many photos are compared on as few as `min_inliers` keypoints.
     """
 
     keypoints: Keypoints
     to_view: Array
-    long_shots: int
+    long_shots: int = 1
+    min_inliers: int = 3
 
 
 def queries(piece: PieceImage, *, tilted: bool = True) -> Iterator[Query]:
     """Most pieces need only the first. Those of no known slab get them all."""
-    yield _query(piece, _COARSE_SIDE_PX, _COARSE_PER_OCTAVE, long_shots=1)
-    yield _query(piece, _DENSE_SIDE_PX, _DENSE_PER_OCTAVE, long_shots=3, dense=True)
+    yield _query(piece, _COARSE_SIDE_PX, _COARSE_PER_OCTAVE)
+    dense = _query(piece, _DENSE_SIDE_PX, _DENSE_PER_OCTAVE, dense=True)
+    yield dense._replace(long_shots=3, min_inliers=2)
     if tilted:
         for stretch, degrees in _TILTS[: _TILTS_WHEN_SQUARE if piece.source.sawn else None]:
             yield _tilted_query(piece, stretch, np.radians(degrees))
@@ -47,7 +49,7 @@ def queries(piece: PieceImage, *, tilted: bool = True) -> Iterator[Query]:
 def piece_fingerprint(piece: PieceImage) -> Descriptors:
     """By which a later photo finds the piece."""
     small = np.sqrt(piece.grey.size) < _DENSE_SIDE_PX
-    found = _query(piece, _DENSE_SIDE_PX, _STORED_PER_OCTAVE, long_shots=0, dense=small)
+    found = _query(piece, _DENSE_SIDE_PX, _STORED_PER_OCTAVE, dense=small)
     return Descriptors.of(found.keypoints)
 
 
@@ -55,22 +57,21 @@ def _octave(piece: PieceImage, side_px: int) -> int:
     return int(np.log2(max(1, np.sqrt(piece.grey.size) / side_px)))
 
 
-def _query(
-    piece: PieceImage, side_px: int, per_octave: int, long_shots: int, *, dense: bool = False
-) -> Query:
+def _query(piece: PieceImage, side_px: int, per_octave: int, *, dense: bool = False) -> Query:
     # The last halving is left to the detector, whose scales then match an enrolled photo's.
     octave = _octave(piece, side_px)
     level = max(0, octave - 1)
     found = find_keypoints(piece.level(level), dense=dense, first_octave=octave - level)
     to_view = np.diag([0.5**level, 0.5**level, 1])
-    return Query(_on_stone(piece, found, to_view).thinned(per_octave), to_view, long_shots)
+    return Query(_on_stone(piece, found, to_view).thinned(per_octave), to_view)
 
 
 def _tilted_query(piece: PieceImage, stretch: float, angle: float) -> Query:
     """The piece stretched along one direction, as in affine SIFT."""
     level = _octave(piece, _TILTED_SIDE_PX * 3 // 4)
     scale = min(1, _TILTED_SIDE_PX / np.sqrt(piece.level(level).size))
-    along = np.outer(*[[np.cos(angle), np.sin(angle)]] * 2)
+    direction = np.array([np.cos(angle), np.sin(angle)])
+    along = np.outer(direction, direction)
     warp = np.eye(3)
     warp[:2, :2] = scale * (np.eye(2) + (stretch - 1) * along) / np.sqrt(stretch)
     corners = transformed(frame_corners(piece.level(level).shape[::-1]), warp)
@@ -79,7 +80,7 @@ def _tilted_query(piece: PieceImage, stretch: float, angle: float) -> Query:
     view = cv2.warpAffine(piece.level(level), warp[:2], size, borderMode=cv2.BORDER_REPLICATE)
     to_view = warp @ np.diag([0.5**level, 0.5**level, 1])
     found = _on_stone(piece, find_keypoints(view), to_view)
-    return Query(found.thinned(_TILTED_PER_OCTAVE), to_view, long_shots=1)
+    return Query(found.thinned(_TILTED_PER_OCTAVE), to_view)
 
 
 def _on_stone(piece: PieceImage, keypoints: Keypoints, to_view: Array) -> Keypoints:

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from slabtrace.names import normalise_id
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact, Photo
 from slabtrace.storage.file_store import FileStore
@@ -156,7 +157,7 @@ class Matcher:
             if (entry := next(self._outdated, None)) is None:
                 return False
         old = journal.fetch(self._store, entry.file)
-        for fact, photo in self._index.ancestry().frames(old.slab) if old else ():
+        for fact, photo in self._index.ancestry().frames(normalise_id(old.slab)) if old else ():
             if old and photo.image == old.image:
                 self._guarded(partial(self._enrol_again, photo), fact, entry.id, "enrolling")
         journal.delete(self._redis, self._store, entry)

@@ -1,11 +1,8 @@
 """Frames through validation and the pipeline, on a real Redis."""
 
-import hashlib
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
-from itertools import count
 
 import numpy as np
 import pytest
@@ -15,58 +12,23 @@ from hypothesis import strategies as st
 from slabtrace.errors import BadInput
 from slabtrace.storage import keys
 from slabtrace_models.fingerprints.parents import ParentSearch
-from slabtrace_stream.fingerprints import journal, tasks
+from slabtrace_stream.fingerprints import journal, matcher, tasks
 from slabtrace_stream.fingerprints.finder import Finder
 from slabtrace_stream.fingerprints.index import reader
 from slabtrace_stream.fingerprints.plant_index import PlantIndex
-from slabtrace_stream.ingest.validation import Delivery
-from tests.support.line import START, Line, message, retraction
+from tests.stream.fingerprints.frames import (
+    CENTRE,
+    HALF,
+    NEIGHBOUR,
+    PIECE,
+    SLAB,
+    frame,
+    name_of,
+    process,
+    record_searches,
+)
+from tests.support.line import message, retraction
 from tests.support.stones import cut, shoot, stone
-
-SLAB, NEIGHBOUR = stone(1, block=1), stone(2, block=1)
-HALF = SLAB[:, 160:]
-CENTRE = (290, 150)
-PIECE = cut(SLAB, CENTRE, (130, 130))
-_shots = count()
-
-
-def frame(slab, image, minute, unlabelled=False):
-    shot, time = next(_shots), START + timedelta(minutes=minute)
-    fields = {"id": f"f{shot}", "time": time.isoformat(), "slab": slab}
-    fields["unlabelled"] = str(unlabelled).lower()
-    return Delivery("camera", "frame", shoot(image, shot), fields)
-
-
-def name_of(delivery):
-    return hashlib.sha256(delivery.payload).hexdigest()
-
-
-def process(line, *deliveries):
-    """With no catching up."""
-    line.pipeline.process(line.validator.admit(deliveries).facts)
-
-
-def record_searches(monkeypatch):
-    """Gives a list that grows by the ID of each piece that is searched for."""
-    sought, original = [], PlantIndex.parent_search
-
-    def parent_search(index, stones, own=None):
-        sought.append(own)
-        return original(index, stones, own)
-
-    monkeypatch.setattr(PlantIndex, "parent_search", parent_search)
-    return sought
-
-
-@pytest.fixture
-def line(empty_line):
-    return empty_line
-
-
-@pytest.fixture
-def another(redis_url, tmp_path):
-    """Starts a worker that shares only Redis and the file store with `line`."""
-    return lambda: Line(redis_url, tmp_path)
 
 
 def test_an_unlabelled_piece_gets_its_parent_place_and_variety_before_its_ack(line):
@@ -291,3 +253,35 @@ def test_an_uploaded_photo_is_searched_and_nothing_is_recorded(line):
     assert (line.client.last_event_id(), sorted(line.store.names())) == before
     with pytest.raises(BadInput, match="truncated"):
         finder.find(shoot(PIECE)[:2000])
+
+
+def test_a_piece_of_a_slab_with_two_ids_is_given_the_reason_for_having_no_parent(line):
+    twice = frame("B", SLAB, 1)
+    line.send(frame("A", SLAB, 0), twice, frame("U", PIECE, 2, True))
+    assert line["U"].parent is None
+    assert any("A and B" in reason for reason in line["U"].reasons)
+    [match] = Finder(line.redis, line.store).find_pieces(shoot(cut(SLAB, (110, 110))))
+    assert "A and B" in match.reason
+    line.send(retraction(twice, 3))
+    assert line["U"].parent == "A"
+    assert not any("A and B" in reason for reason in line["U"].reasons)
+
+
+def test_a_blocks_late_cut_has_none_of_its_scans_analysed_again(line, another, monkeypatch):
+    line.send(frame("S", SLAB, 1), frame("N", NEIGHBOUR, 1), frame("U", PIECE, 2, True))
+    worker, decoded = another(), []
+    monkeypatch.setattr(PlantIndex, "photo", lambda _, image: decoded.append(image))
+    worker.send(message("cut", 0, slab="block", pieces=["S", "N"]))
+    assert (decoded, line["U"].block) == ([], "block")
+
+
+def test_searches_that_a_cut_raises_are_done_in_steps(line, monkeypatch):
+    pieces = [frame(f"U{x}", cut(SLAB, (x, 150), (90, 90)), 2, True) for x in (80, 210, 340)]
+    line.send(frame("S", SLAB, 0), *pieces)
+    sought = record_searches(monkeypatch)
+    monkeypatch.setattr(matcher, "_STEP_S", 0)
+    process(line, message("cut", 1, slab="S", pieces=["P"]))
+    done = [0]
+    while line.pipeline.catch_up():
+        done.append(len(sought))
+    assert (max(np.diff(done)), sorted(sought)) == (1, ["U210", "U340", "U80"])

@@ -167,8 +167,8 @@ def write(
         inputs = [
             (table, np.where(counts[renumbered] > 0, renumbered, -1))
             for source, renumbered in zip(sources, numbers, strict=True)
-            for other in (("pieces",) if name == "pieces" else ("stock", "shipped"))
-            if (table := source.table(other))
+            for other in TABLES
+            if (other == "pieces") == (name == "pieces") and (table := source.table(other))
         ]
         yield from _write_table(draft / name, inputs, int(counts.sum()))
     for path in (*draft.iterdir(), draft):
