@@ -23,8 +23,8 @@ from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
 from slabtrace_models.data.images import image_files
-from slabtrace_models.fingerprints.descriptors import GreyPhoto
 from slabtrace_models.fingerprints.folder import FolderGallery
+from slabtrace_models.fingerprints.photos import GreyPhoto
 
 PARTS = ("placing", "neighbours", "fixtures", "size", "speed", "growth", "backlog")
 SETS = ("marble-tiles", "slabs")

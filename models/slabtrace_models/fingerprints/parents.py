@@ -10,10 +10,12 @@ from slabtrace.records import Place
 from slabtrace_models.fingerprints.gallery import Gallery
 from slabtrace_models.fingerprints.overlap import CLEARLY_LARGER, MIN_INSIDE, Fit, centre_of
 from slabtrace_models.fingerprints.photos import GreyPhoto
+from slabtrace_models.fingerprints.verification import SURE_SCORE
 from slabtrace_models.segmentation.piece import Piece
 from slabtrace_models.segmentation.polygons import area
 
 _CONTAINED = 0.97  # the share of a piece under which a stone lacks a strip of it
+_CLEAR_LEAD = 0.25  # in score
 
 
 class Match(NamedTuple):
@@ -150,9 +152,9 @@ def _size(container: _Container) -> tuple[bool, float]:
 
 
 def _best_scoring(found: list[_Container]) -> list[_Container]:
-    """Without those that leave far more of the grain unexplained than the best does."""
-    least = min((1 - one.fit.score for one in found), default=0)
-    return [one for one in found if 1 - one.fit.score < max(2 * least, least + 0.1)]
+    """Without those that barely match while another matches well, as a neighbouring slab may."""
+    best = max((one.fit.score for one in found), default=0)
+    return [one for one in found if one.fit.score >= min(SURE_SCORE, best - _CLEAR_LEAD)]
 
 
 def _place(found: _Container, piece: Piece) -> Place:

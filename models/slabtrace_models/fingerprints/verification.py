@@ -23,13 +23,13 @@ from slabtrace_models.segmentation.polygons import frame_corners
 
 # The score. `benchmarks/fingerprints.py --only scores` shows it for true and for false pairs.
 MIN_SCORE = 0.4
+SURE_SCORE = 0.6  # from which no coarser octave is looked at, and no better match displaces it
 _OCTAVE_PENALTIES = (0.0, 0.1, 0.3)  # neighbouring slabs are more alike in coarser detail
 _CHANCE_PX = 10  # over a side of n pixels, alignment finds a correlation of about this over n
 _NOISE_LEVELS = 0.7  # the most detail that a camera's noise leaves in the finest octave
 _MAX_SHARPNESS_RATIO = 1.15  # beyond it, one photo is blurred or noisy in that octave
 _BLOWN_OUT_LEVEL = 245
 _MIN_PATCHES = 4
-_SURE_SCORE = 0.6  # from which no coarser octave is looked at
 
 # Where the photos disagree.
 _CLASH_RATIO = 0.4  # of the median correlation, under which a patch disagrees
@@ -93,7 +93,7 @@ def compare(piece: PieceImage, photo: GreyPhoto, warp: Warp) -> Comparison:
             break
         if (found := current.correlation - penalty - _CHANCE_PX * 2**number / side_px) > score:
             score, best = float(found), current
-        if score >= _SURE_SCORE:
+        if score >= SURE_SCORE:
             break
         finer = current
     if best is None or score < MIN_SCORE:

@@ -193,8 +193,11 @@ def pale(seed):
 def test_a_label_whose_edge_does_not_show_on_a_pale_slab_is_no_match():
     piece = stone(5, (240, 240)) // 2
     assert find(with_label(piece, (10, 10)), pale=with_label(pale(1) + 10, (10, 10))) is None
-    dark = {f"dark{n}": sticker(stone(n + 2) // 2) for n in range(3)}
-    assert find(sticker(piece), pale=sticker(pale(1)), **dark) is None
+
+
+def test_a_sticker_that_several_stones_carry_is_no_match():
+    slabs = {f"pale{n}": sticker(pale(n)) for n in range(2)}
+    assert find(sticker(stone(5, (240, 240)) // 2), **slabs) is None
 
 
 def test_a_small_faint_piece_is_placed_on_a_wide_belt():

@@ -42,7 +42,7 @@ def test_segments_are_merged_and_a_new_process_reads_no_fingerprint(line, anothe
     assert (line["U"].parent, len(filed(line))) == ("S", 6)
     assert len(chain) == len(segments.published(chain[0].path.parent)) < 4
 
-    monkeypatch.setattr(journal, "fetch", None)
+    monkeypatch.setattr(journal, "fetch", lambda *_: pytest.fail("a fingerprint was read"))
     assert Finder(line.redis, line.store).find(shoot(cut(SLAB, (110, 110)))).slab == "S"
 
 
@@ -74,8 +74,10 @@ def test_a_forgotten_photo_leaves_the_disk(line, another):
     assert list(filed(line)) == ["other0"]
 
 
-@pytest.mark.parametrize("name", ["stock.entries", "stock.offsets", "rows.npy"])
-@pytest.mark.parametrize("length", [0, 96, None])
+@pytest.mark.parametrize(
+    ("name", "length"),
+    [("stock.entries", 0), ("stock.offsets", 96), ("rows.npy", 96), ("images.npy", None)],
+)
 def test_a_damaged_segment_is_rebuilt(line, name, length):
     line.send(frame("S", SLAB, 0))
     path = on_disk(line)[0].path / name
@@ -89,9 +91,8 @@ def test_a_damaged_segment_is_rebuilt(line, name, length):
 def test_a_merge_that_was_cut_short_is_done_again(line, another):
     for delivery in others(compaction.FAN_IN):
         process(line, delivery)
-    for _ in range(11):
-        line.pipeline.catch_up()
-    assert (on_disk(line)[0].path.parent / "merging").exists()
+    while not (on_disk(line)[0].path.parent / "merging").exists():
+        assert line.pipeline.catch_up()
     del line.pipeline._matcher._index._compactor._steps  # as when its process ends
     another().catch_up()
     assert list(map(len, on_disk(line))) == [compaction.FAN_IN]

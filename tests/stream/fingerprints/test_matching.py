@@ -255,16 +255,21 @@ def test_an_uploaded_photo_is_searched_and_nothing_is_recorded(line):
         finder.find(shoot(PIECE)[:2000])
 
 
+def rivals_of(line, piece):
+    [dossier] = line.client.dossiers_of([piece])
+    return dossier.facts[0].rivals
+
+
 def test_a_piece_of_a_slab_with_two_ids_is_given_the_reason_for_having_no_parent(line):
     twice = frame("B", SLAB, 1)
     line.send(frame("A", SLAB, 0), twice, frame("U", PIECE, 2, True))
     assert line["U"].parent is None
-    assert any("A and B" in reason for reason in line["U"].reasons)
+    assert rivals_of(line, "U") == ("A", "B")
     [match] = Finder(line.redis, line.store).find_pieces(shoot(cut(SLAB, (110, 110))))
     assert "A and B" in match.reason
     line.send(retraction(twice, 3))
     assert line["U"].parent == "A"
-    assert not any("A and B" in reason for reason in line["U"].reasons)
+    assert rivals_of(line, "U") == ()
 
 
 def test_a_blocks_late_cut_has_none_of_its_scans_analysed_again(line, another, monkeypatch):

@@ -94,7 +94,7 @@ class Segment:
         return self.rows(slice(*(self._images.searchsorted(name, s) for s in ("left", "right"))))
 
     def _open(self, name: Table) -> InvertedFile | None:
-        if not (self.path / f"{name}.entries").stat().st_size:
+        if (self.path / f"{name}.offsets").stat().st_size == OFFSET.itemsize:
             return None
         offsets, entries = maps = tuple(
             _mapped(self.path / f"{name}.{part}") for part in ("offsets", "entries")
