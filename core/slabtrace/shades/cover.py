@@ -8,10 +8,10 @@ The search has a budget of steps. It is exact while that lasts, as it does for d
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from slabtrace.shades.difference import Floats, delta_e_table, uniform_coordinates
 
@@ -157,13 +157,13 @@ def _pools(labs: Floats, weights: Floats, needed: float) -> Iterator[Pool]:
                 return
 
 
-def _balls(
-    points: Floats, weights: Floats, needed: float
-) -> tuple[KDTree, Indices, Indices] | None:
+def _balls(points: Floats, weights: Floats, needed: float) -> tuple[Any, Indices, Indices] | None:
     """The centres of balls that hold the weight, tightest first, and the colours in each.
 
     None where that takes too many colours.
     """
+    from scipy.spatial import KDTree  # slow to load, and only a search needs it
+
     usual = needed / weights.mean()
     if usual > _LARGEST_COVER:
         return None

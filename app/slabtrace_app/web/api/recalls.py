@@ -1,4 +1,4 @@
-"""Recalls and stocktakes."""
+"""Recalls, and the hold of what remains."""
 
 from typing import Annotated
 
@@ -8,7 +8,6 @@ from msgspec import Struct
 from slabtrace import orders
 from slabtrace.errors import BadInput
 from slabtrace.orders.recalls import Scope
-from slabtrace.stocktake import Stocktake, stocktake
 from slabtrace_app.exports import documents
 from slabtrace_app.web.api.downloads import AnswerFormat, Bom, json_or_file
 from slabtrace_app.web.api.messages import Sent, publish
@@ -46,13 +45,3 @@ def hold(
     if not (holds := found.holds(who.name, asked.reason)):
         raise BadInput(f"nothing of {found.id} is left to hold")
     return publish(app_state, holds)
-
-
-@router.get("/stocktake", **gives(Stocktake))
-def compare_count(
-    app_state: State, location: Text, format: AnswerFormat = "json", bom: Bom = False
-) -> Response:
-    """What a location's latest count found missing, misplaced or unexpected."""
-    found = stocktake(app_state.client, location)
-    table = documents.stocktake_table(found)
-    return json_or_file(found, table, format, found.location, bom=bom)

@@ -52,7 +52,7 @@ def order(request: Request, app_state: State, id: Text, start: Start = 0) -> Res
         request,
         "orders/order.html",
         progress=orders.progress(client, record),
-        tolerance=dock_preview.tolerance(client, record, pieces),
+        limits=dock_preview.shade_limits(client, record, pieces),
         labs=sorted({piece.lab for piece in pieces if piece.lab}, reverse=True),
         pieces=lineage.pictured(client, client.records_of(ids[start : start + _PIECES])),
         crates=crates,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from slabtrace.client import Client
 from slabtrace.orders.recalls import order_or_blank
@@ -42,12 +43,23 @@ def preview(
     ]
 
 
-def tolerance(client: Client, order: OrderRecord, records: Sequence[Record]) -> float | None:
-    """The one in force for an order with these pieces; None where nothing yet suggests one."""
+class ShadeLimits(NamedTuple):
+    """`tolerance` is None where nothing yet suggests one. `resolution` is what scatter can hide."""
+
+    tolerance: float | None
+    resolution: float
+
+
+def shade_limits(client: Client, order: OrderRecord, records: Sequence[Record]) -> ShadeLimits:
+    """Those in force for an order with these pieces."""
     of_variety = _variety_tolerance(client)
     pieces = [_load_piece(record, record.container, _EARLIER) for record in records]
-    found = (each.tolerance for each in dock.compare_shades(pieces, order, of_variety))
-    return order.max_delta_e or max(found, default=of_variety(order.variety))
+    found = list(dock.compare_shades(pieces, order, of_variety))
+    given = order.max_delta_e or of_variety(order.variety)
+    return ShadeLimits(
+        given or max((each.tolerance for each in found), default=None),
+        max((each.resolution for each in found), default=0),
+    )
 
 
 def _variety_tolerance(client: Client) -> dock.Tolerance:

@@ -27,6 +27,9 @@ from slabtrace.shades.tolerance import default_tolerance
 
 # The chance that one comparison of a right load's pieces, or of its groups, stops it.
 _FALSE_ALARM_RATE = 0.001
+# From a few readings, Student's t allows for any scatter at all, and would let any difference pass.
+# So the allowance is capped: as if so many more readings had shown this scatter, or the measured.
+_PRIOR_DEGREES, _PRIOR_SCATTER = 8, 3.6
 # A piece is compared with this many sound shades: those farthest from the mean.
 _REFERENCES = 24
 # The default tolerance is taken from the load's first shades, which bounds its cost.
@@ -104,6 +107,13 @@ class ShadeComparison:
         faults = ((piece.id, piece.lab and self._faults[piece.lab]) for piece in pieces)
         self.alerts = [Alert("off_shade", f"{id_} {fault}", id_) for id_, fault in faults if fault]
 
+    @property
+    def resolution(self) -> float:
+        """The least difference between two typical pieces that scatter does not explain."""
+        count = max(len(self._faults), 2)
+        readings = median(shade.readings for shade in self._references) if self._references else 1
+        return self._noise(count * (count - 1)) * sqrt(2 / readings)
+
     def _add(self, shades: list[_Shade]) -> None:
         """Among pieces that joined together, the most typical come first."""
         centre = [median(axis) for axis in zip(*(shade.lab for shade in shades), strict=True)]
@@ -128,7 +138,7 @@ class ShadeComparison:
 
     def _check_piece(self, shade: _Shade, centre: list[float]) -> bool:
         count = max(len(self._faults) + 1, 2)
-        noise = self._noise(count * count)
+        noise = self._noise(count * (count - 1))
         gaps = [
             (gap, other.id)
             for other in self._references
@@ -178,7 +188,11 @@ class ShadeComparison:
         """The significant difference between two means, for a standard error of one reading."""
         if not self._degrees:
             return 0
-        return _critical_t(self._degrees, comparisons) * sqrt(self._squares / self._degrees)
+        scatter = sqrt(self._squares / self._degrees)
+        return min(
+            _critical_t(self._degrees, comparisons) * scatter,
+            _critical_t(self._degrees + _PRIOR_DEGREES, comparisons) * max(scatter, _PRIOR_SCATTER),
+        )
 
     def _gap(self, first: Lab, second: Lab, noise: float, *readings: int) -> float:
         """Their difference where it counts, else 0."""
