@@ -1,12 +1,12 @@
-"""Fingerprints: how many pieces are placed, how small, how fast, and at what cost a slab.
+"""Fingerprints: how many pieces are given their slab, and how fast, beside the SIFT recipe.
 
-Data: marble-tiles from Sidiropoulos et al. (D-DOM) and slabs from machado-o/ARIA. Without --data,
-simulated granite stands in. Times are CPU time on one thread.
+Data: marble-tiles and retakes/marble from Sidiropoulos et al. (D-DOM), retakes/wall and
+retakes/bikes from Mikolajczyk et al., slabs from machado-o/ARIA, and phone from StoneScan. Without
+--data, simulated granite stands in. Times are CPU time on one thread.
 """
 
 import argparse
 import json
-import os
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,8 +14,7 @@ from time import process_time
 
 import cv2
 import numpy as np
-from fingerprints_in_plant import backlog, growth
-from piece_cutter import FIXTURES, cut_piece, dressed
+from piece_cutter import FIXTURES, colours_of, cut_piece, faulty_piece, jpeg, with_fixture
 from sift_recipe import SiftRecipe
 from threadpoolctl import threadpool_limits
 
@@ -23,183 +22,206 @@ from slabtrace_edge.simulator import instruments
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.varieties import NAMES
 from slabtrace_models.data.images import image_files
+from slabtrace_models.fingerprints import gallery
+from slabtrace_models.fingerprints.alignment import Warp
 from slabtrace_models.fingerprints.folder import FolderGallery
 from slabtrace_models.fingerprints.photos import GreyPhoto
+from slabtrace_models.fingerprints.verification import MIN_SCORE, compare
+from slabtrace_models.segmentation.polygons import frame_corners, transformed
+from slabtrace_models.segmentation.scene import read_scene
+from tests.support.stones import CAMERA_FAULTS
 
-PARTS = ("placing", "neighbours", "fixtures", "size", "speed", "growth", "backlog")
-SETS = ("marble-tiles", "slabs")
-SIDES_PX = (160, 128, 96, 80, 64, 48)
-WITHIN_PX = 5
+PARTS = ("retakes", "phone", "cuts", "absent", "faults", "size", "neighbours", "fixtures")
+SIDES_PX = (128, 96, 64)
+PHONE_PART_PX, PHONE_REDUCTION = 1500, 8
 SEED = 2027
 
 
-def simulated(blocks, positions):
-    """Slabs by name. Those of one block have the same veins and clouds."""
+class Contest:
+    """Both methods on one set of photos. They take turns, and start from a piece's JPEG."""
+
+    def __init__(self, photos, folder):
+        folder.mkdir()
+        for name, data in photos.items():
+            (folder / f"{name}.jpg").write_bytes(data)
+        self._photos, self._ours, self._recipe = photos, FolderGallery(folder), SiftRecipe(photos)
+
+    def run(self, title, pieces):
+        """`pieces` gives each JPEG with its slab's name, which may be of an absent slab."""
+        ours, theirs, true_scores, false_scores = Counter(), Counter(), [], [0]
+
+        def scored(piece, photo, warp):
+            found = compare(piece, photo, warp)
+            (scores if photo.data == self._photos.get(slab) else false_scores).append(found.score)
+            return found
+
+        gallery.compare = scored
+        for data, slab in pieces:
+            started, scores = process_time(), []
+            read_scene(data)
+            ours["segmenting"] += process_time() - started
+            for tally, find in ((ours, self._find), (theirs, self._recipe.find)):
+                started = process_time()
+                found = find(data)
+                tally["seconds"] += process_time() - started
+                tally["right" if found and found[0] == slab else "wrong" if found else "none"] += 1
+            ours["present" if slab in self._photos else "absent"] += 1
+            true_scores += [max(scores)] if scores else []
+        ms = 1000 / (ours["present"] + ours["absent"])
+        print(
+            f"{title}: {ours['right']} of {ours['present']} (SIFT {theirs['right']}); "
+            f"{ours['absent']} absent; {ours['wrong']} wrong (SIFT {theirs['wrong']}); "
+            f"{ms * ours['seconds']:.0f} ms (SIFT {ms * theirs['seconds']:.0f}, "
+            f"{theirs['seconds'] / ours['seconds']:.1f}x) after {ms * ours['segmenting']:.0f} ms "
+            f"to find the stone; lowest true score {min(true_scores, default=np.nan):.2f}, "
+            f"highest false {max(false_scores):.2f}",
+            flush=True,
+        )
+
+    def _find(self, data):
+        place = self._ours.find_pieces(data)[0].place
+        return place and (place.slab, place.centre)
+
+
+def simulated(blocks):
+    """Three slabs of each block, by name. They have the same veins and clouds."""
     return {
         f"{number}-{position}": Block(NAMES[number % len(NAMES)], f"{SEED}/{number}").slab(
             position, ("polished", "honed")[number // len(NAMES) % 2]
         )
         for number in range(blocks)
-        for position in range(positions)
+        for position in range(3)
     }
 
 
-def photo_sets(data, quick):
-    """For each set, its JPEGs by name."""
-    if data is None:
-        slabs = simulated(4 if quick else 32, 3)
-        return {"simulated": {name: instruments.photo(slab).jpeg for name, slab in slabs.items()}}
-    files = {name: image_files(data / name)[: 12 if quick else None] for name in SETS}
-    return {s: {f"S{n}": path.read_bytes() for n, path in enumerate(files[s])} for s in SETS}
+def read_folder(folder):
+    return {path.stem: path.read_bytes() for path in image_files(folder)}
 
 
-def folder_of(photos, scratch):
-    scratch.mkdir()
-    for name, data in photos.items():
-        (scratch / f"{name}.jpg").write_bytes(data)
-    return FolderGallery(scratch)
+def random_part(image, side_px, rng):
+    """Its JPEG, and its corners in the image."""
+    x, y = corner = rng.integers(np.array(image.shape[1::-1]) - side_px + 1)
+    return jpeg(image[y : y + side_px, x : x + side_px]), frame_corners((side_px,) * 2) + corner
 
 
-def pieces_of(photos, present, count, rng, wet=None, side_px=None):
-    """Each piece's JPEG, its slab if that is among the `present`, and its centre."""
-    for number, name in enumerate(rng.choice(list(photos), count).tolist()):
-        data, centre = cut_piece(photos[name], rng, number % 2 if wet is None else wet, side_px)
-        yield data, name if name in present else None, centre
+def sequence_parts(folder, count, rng):
+    """400 px parts of the later photos, which the first shows to within a tenth of their side."""
+    first = colours_of((folder / "1.jpg").read_bytes())
+    for number, homography in json.loads((folder / "from-1.json").read_text()).items():
+        image, found = colours_of((folder / f"{number}.jpg").read_bytes()), 0
+        while found < count:
+            data, corners = random_part(image, 400, rng)
+            corners = transformed(corners, np.linalg.inv(homography))
+            if (corners > -40).all() and (corners < np.add(first.shape[1::-1], 40)).all():
+                found += 1
+                yield data, folder.name
 
 
-def score(folder, pieces):
-    tally = Counter()
-    for data, slab, centre in pieces:
-        place = folder.find(GreyPhoto.decode(data))
-        tally["present" if slab else "absent"] += 1
-        if place and place.slab != slab:
-            tally["wrong"] += 1
-        elif place:
-            tally["named"] += 1
-            tally["placed"] += np.hypot(*np.subtract(place.centre, centre)) <= WITHIN_PX
-    named, placed = (tally[key] / max(1, tally["present"]) for key in ("named", "placed"))
-    return (
-        f"{tally['present']} pieces, {named:.2%} given their slab, {placed:.2%} within "
-        f"{WITHIN_PX} px; {tally['absent']} of absent slabs; {tally['wrong']} wrong parents"
+def retakes(contest, data, count, rng):
+    again = read_folder(data / "retakes" / "marble")
+    contest.run("marble retakes, whole", [(photo, name) for name, photo in again.items()])
+    parts = [
+        (random_part(colours_of(photo), 200, rng)[0], name)
+        for name, photo in again.items()
+        for _ in range(count // 4)
+    ]
+    contest.run("marble retakes, 200 px", parts)
+    for name in ("wall", "bikes"):
+        contest.run(f"{name}, 400 px", sequence_parts(data / "retakes" / name, count // 5, rng))
+
+
+def reduced(photo):
+    scale = 1 / PHONE_REDUCTION
+    return jpeg(
+        cv2.resize(colours_of(photo), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     )
-
-
-def score_prepared(path):
-    truth = json.loads((path / "truth.json").read_text())
-    pieces = (
-        ((path / "pieces" / name).read_bytes(), entry["slab"], entry["centre"])
-        for name, entry in truth.items()
-    )
-    print(f"{path.name}: {score(FolderGallery(path / 'slabs'), pieces)}", flush=True)
 
 
 def neighbours(blocks, scratch):
     """The middle slab of each three is absent, so that its pieces see only its two neighbours."""
-    slabs = simulated(blocks, 3)
-    photos = {n: instruments.photo(slab).jpeg for n, slab in slabs.items() if slab.position != 1}
+    slabs = simulated(blocks)
+    photos = {name: instruments.photo(slab).jpeg for name, slab in slabs.items()}
+    contest = Contest({n: p for n, p in photos.items() if slabs[n].position != 1}, scratch)
     pieces = (
-        (
-            instruments.photo(piece, wet=n % 2).jpeg,
-            name if name in photos else None,
-            piece.centre_mm,
-        )
+        (instruments.photo(piece, wet=n % 2).jpeg, name)
         for name, slab in slabs.items()
-        for n, piece in enumerate(slab.pieces())
+        for n, piece in enumerate(slab.pieces()[: 6 if slab.position == 1 else 2])
     )
-    print(f"simulated neighbours: {score(folder_of(photos, scratch), pieces)}", flush=True)
+    contest.run("simulated neighbours", pieces)
+    scores = []
+    for block in range(blocks):
+        one, other = (GreyPhoto.decode(photos[f"{block}-{position}"]) for position in (0, 1))
+        scores.append(compare(one.cut_out(one.frame), other, Warp(np.eye(3), one.size)).score)
+    print(f"neighbours laid exactly together score at most {max(scores):.2f}; {MIN_SCORE} matches")
 
 
-def fixtures(name, photos, rng, scratch):
+def fixtures(photos, rng, scratch):
     """Every photo shows the same thing beside its stone. One slab in four is absent."""
-    present = [slab for n, slab in enumerate(photos) if n % 4 != 3]
     for fixture in FIXTURES:
-        slabs = {slab: dressed(photos[slab], fixture) for slab in present}
-        folder, tally = folder_of(slabs, scratch / f"{name} {fixture}"), Counter()
-        started = process_time()
-        for slab, photo in photos.items():
-            piece, _ = cut_piece(photo, rng, wet=False, side_px=240)
-            place = folder.find(GreyPhoto.decode(dressed(piece, fixture, rng)))
-            tally[place and place.slab == slab] += 1
-        print(
-            f"{name}, {fixture}: {tally[True]} of {len(present)} given their slab; {tally[False]} "
-            f"wrong parents; {1000 * (process_time() - started) / len(photos):.0f} ms a query",
-            flush=True,
+        present = {s: with_fixture(photos[s], fixture) for n, s in enumerate(photos) if n % 4 != 3}
+        pieces = (
+            (with_fixture(cut_piece(photo, rng, wet=False, side_px=240)[0], fixture, rng), slab)
+            for slab, photo in photos.items()
         )
+        Contest(present, scratch / fixture).run(f"a {fixture} in every photo", pieces)
 
 
-def speed(folder, present, pieces):
-    """Both start from the piece's JPEG, and take turns."""
-    recipe = SiftRecipe(present)
+def main_gallery(sets, data, parts, count, scratch):
+    """All of the first set but one in ten, the other sets, and the retakes' first photos."""
+    rng, first = np.random.default_rng(SEED), next(iter(sets.values()))
+    photos = {name: photo for some in sets.values() for name, photo in some.items()}
+    absent, phone = list(first)[9::10], {}
+    if data:
+        absent = sorted(set(absent) - set(read_folder(data / "retakes" / "marble")))
+        phone = read_folder(data / "phone")
+        photos |= {name: reduced(photo) for name, photo in phone.items()}
+        photos |= {n: (data / "retakes" / n / "1.jpg").read_bytes() for n in ("wall", "bikes")}
+    contest = Contest({n: p for n, p in photos.items() if n not in absent}, scratch / "gallery")
+    present = [name for name in first if name not in absent]
 
-    def ours(data):
-        place = folder.find(GreyPhoto.decode(data))
-        return place and (place.slab, place.centre)
+    def some(names, count):
+        return enumerate(rng.choice(list(names), count).tolist())
 
-    spent, right = Counter(), Counter()
-    for data, slab, _ in pieces:
-        for name, find in (("ours", ours), ("recipe", recipe.find)):
-            started = process_time()
-            found = find(data)
-            spent[name] += 1000 * (process_time() - started) / len(pieces)
-            right[name] += (found and found[0]) == slab
-    return (
-        f"{spent['ours']:.1f} ms a query against SIFT and FLANN's {spent['recipe']:.1f} ms: "
-        f"{spent['recipe'] / spent['ours']:.1f}x; right: {right['ours']} and {right['recipe']} "
-        f"of {len(pieces)}"
-    )
-
-
-def measure_set(name, photos, parts, quick, scratch):
-    present = {slab: data for n, (slab, data) in enumerate(photos.items()) if n % 10 != 9}
-    folder, rng = folder_of(present, scratch), np.random.default_rng(SEED)
-    if "placing" in parts:
-        for state in ("dry", "wet"):
-            pieces = pieces_of(photos, present, 30 if quick else 2300, rng, state == "wet")
-            print(f"{name}, {state}: {score(folder, pieces)}", flush=True)
-    if "size" in parts:
-        for side_px in SIDES_PX:
-            pieces = pieces_of(present, present, 6 if quick else 200, rng, side_px=side_px)
-            print(f"{name}, {side_px} px: {score(folder, pieces)}", flush=True)
-    if "speed" in parts:
-        pieces = list(pieces_of(photos, present, 20 if quick else 200, rng))
-        print(f"{name}, {len(present)} slabs: {speed(folder, present, pieces)}", flush=True)
+    if data and "retakes" in parts:
+        retakes(contest, data, count, rng)
+    for name, photo in phone.items() if "phone" in parts else ():
+        image = colours_of(photo)
+        pieces = [(random_part(image, PHONE_PART_PX, rng)[0], name) for _ in range(count // 20)]
+        contest.run(f"phone, {name}", pieces)
+    for title, names in sets.items() if "cuts" in parts else ():
+        pieces = ((cut_piece(photos[s], rng, n % 2)[0], s) for n, s in some(names, count))
+        contest.run(f"{title}, cut from the enrolled photo", pieces)
+    if "absent" in parts:
+        contest.run("absent, whole", [(photos[name], name) for name in absent[:count]])
+    for fault in CAMERA_FAULTS if "faults" in parts else ():
+        names = [*some(present, count // 5), *some(sets.get("slabs", present), count // 10)]
+        contest.run(fault, ((faulty_piece(photos[s], fault, rng), s) for _, s in names))
+    for side in SIDES_PX if "size" in parts else ():
+        pieces = ((cut_piece(photos[s], rng, n % 2, side)[0], s) for n, s in some(present, count))
+        contest.run(f"{side} px", pieces)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help=f"a folder that holds {' and '.join(SETS)}")
+    parser.add_argument("--data", type=Path, help="holds marble-tiles, slabs, retakes and phone")
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument(
-        "--pieces",
-        nargs="+",
-        type=Path,
-        metavar="DIR",
-        help="score only these: folders with slabs/, pieces/ and truth.json",
-    )
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
     cv2.setNumThreads(1)
     with threadpool_limits(1), TemporaryDirectory() as temporary:
-        if options.pieces:
-            for path in options.pieces:
-                score_prepared(path)
-            return
         scratch, parts, quick = Path(temporary), set(options.only), options.quick
-        sets = photo_sets(options.data, quick)
-        if parts & {"placing", "size", "speed"}:
-            for name, photos in sets.items():
-                measure_set(name, photos, parts, quick, scratch / name)
-        for name, photos in sets.items() if "fixtures" in parts else ():
-            some = dict(list(photos.items())[: 4 if quick else 40])
-            fixtures(name, some, np.random.default_rng(SEED), scratch)
+        if options.data:
+            sets = {name: read_folder(options.data / name) for name in ("marble-tiles", "slabs")}
+        else:
+            slabs = simulated(4 if quick else 32).items()
+            sets = {"simulated": {name: instruments.photo(slab).jpeg for name, slab in slabs}}
+        if parts - {"neighbours", "fixtures"}:
+            main_gallery(sets, options.data, parts, 20 if quick else 100, scratch)
         if "neighbours" in parts:
-            neighbours(3 if quick else 64, scratch / "neighbours")
-        photos, rng = next(iter(sets.values())), np.random.default_rng(SEED)
-        if "growth" in parts:
-            growth(photos, (15, 60) if quick else (500, 5000), rng, scratch)
-        if "backlog" in parts:
-            backlog(photos, (3, 30) if quick else (100, 1000), rng, scratch)
+            neighbours(3 if quick else 32, scratch / "neighbours")
+        if "fixtures" in parts:
+            photos = dict(list(next(iter(sets.values())).items())[: 4 if quick else 20])
+            fixtures(photos, np.random.default_rng(SEED), scratch)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
-"""Pieces cut from a slab's photo, as a second camera might see them, and more slabs from few."""
+"""Pieces cut from a slab's photo, as a second camera might see them."""
 
 import cv2
 import numpy as np
 
-from tests.support.stones import cut, on_belt, with_label, with_ruler, with_watermark
+from tests.support.stones import CAMERA_FAULTS, cut, on_belt, with_label, with_ruler, with_watermark
 
 FIXTURES = ("belt", "ruler", "label", "watermark")
 
@@ -40,7 +40,16 @@ def _seen_again(piece, rng, wet):
     return np.rint(levels).clip(0, 255).astype(np.uint8)
 
 
-def dressed(photo, fixture, rng=None):
+def faulty_piece(photo, fault, rng):
+    """A piece whose photo also has one of CAMERA_FAULTS."""
+    grey = cv2.cvtColor(colours_of(photo), cv2.COLOR_BGR2GRAY)
+    side_px = min(grey.shape) * rng.uniform(0.45, 0.6)
+    centre = rng.uniform(side_px * 0.8, np.array(grey.shape[::-1]) - side_px * 0.8).tolist()
+    piece = cut(grey, centre, (side_px, side_px), rng.uniform(0, 360), rng.uniform(1, 1.6))
+    return jpeg(_seen_again(CAMERA_FAULTS[fault](piece, rng)[..., None], rng, wet=False))
+
+
+def with_fixture(photo, fixture, rng=None):
     """With one of the FIXTURES. Given `rng`, it lies anyhow on the belt."""
     grey = cv2.cvtColor(colours_of(photo), cv2.COLOR_BGR2GRAY)
     if fixture == "belt":
@@ -50,14 +59,3 @@ def dressed(photo, fixture, rng=None):
     if fixture == "label":
         return jpeg(with_label(grey, (10, 10)))
     return jpeg((with_ruler if fixture == "ruler" else with_watermark)(grey))
-
-
-def look_alike(photo, rng):
-    """The same stone with another grain: mirrored, so that no piece fits, and bent at random."""
-    slab = colours_of(photo)[:, ::-1]
-    height, width = slab.shape[:2]
-    bends = rng.normal(0, 6, (height // 40, width // 40, 2)).astype(np.float32)
-    sources = np.indices((height, width), np.float32)[::-1].transpose(1, 2, 0)
-    sources = sources + cv2.resize(bends, (width, height), interpolation=cv2.INTER_CUBIC)
-    sources = np.ascontiguousarray(sources)
-    return jpeg(cv2.remap(slab, sources, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))

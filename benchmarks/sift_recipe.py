@@ -7,7 +7,7 @@ RANSAC similarity fit. Everything about a slab is worked out beforehand, and kep
 import cv2
 import numpy as np
 
-POINTS_A_SLAB, POINTS_A_PIECE = 1500, 500
+POINTS_PER_SLAB, POINTS_PER_PIECE = 1500, 500
 CANDIDATES = 8
 MIN_INLIERS = 10
 
@@ -28,7 +28,7 @@ class SiftRecipe:
     def __init__(self, photos):
         """`photos` maps each slab's name to its JPEG."""
         self._names = list(photos)
-        self._slabs = [describe(jpeg, POINTS_A_SLAB) for jpeg in photos.values()]
+        self._slabs = [describe(jpeg, POINTS_PER_SLAB) for jpeg in photos.values()]
         counts = [len(rows) for _, rows, _ in self._slabs]
         self._owners = np.repeat(np.arange(len(counts)), counts)
         self._rows = np.vstack([rows for _, rows, _ in self._slabs])
@@ -36,7 +36,7 @@ class SiftRecipe:
 
     def find(self, jpeg):
         """The slab's name and the piece's centre on it, or None."""
-        places, rows, (height, width) = describe(jpeg, POINTS_A_PIECE)
+        places, rows, (height, width) = describe(jpeg, POINTS_PER_PIECE)
         if len(rows) < MIN_INLIERS:
             return None
         nearest, _ = self._index.knnSearch(rows, 2, params={"checks": 32})

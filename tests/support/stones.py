@@ -70,3 +70,57 @@ def with_watermark(image):
         text = f"{row * 7919} STONE & CO {row} sample photo"
         cv2.putText(ink, text, (2, 26 + 70 * row), 0, 0.8, 255, 2, cv2.LINE_AA)
     return (image + (255.0 - image) * ink / 255 * 0.6).astype(np.uint8)
+
+
+def _remapped(image, sources_of):
+    """`sources_of` takes and gives x + iy, from the middle and in units of half the side."""
+    half = len(image) / 2
+    rows, columns = np.indices(image.shape) - half
+    sources = (sources_of((columns + 1j * rows) / half) + 1 + 1j) * half
+    x, y = np.float32([sources.real, sources.imag])
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
+def _tilted(image, rng):
+    """By 50 degrees about any axis. The stone fills the frame."""
+    axis = np.exp(1j * rng.uniform(0, np.pi))
+
+    def sources_of(z):
+        z = z / axis
+        return 0.58 * axis * (z.real + 1j * z.imag / np.cos(np.radians(50))) / (1 - 0.1 * z.imag)
+
+    return _remapped(image, sources_of)
+
+
+def _blob(image, rng, radius):
+    """1 at a random point, falling off over `radius` times the side."""
+    y, x = np.indices(image.shape) / len(image) - rng.uniform(0.25, 0.75, (2, 1, 1))
+    return np.exp(-(x * x + y * y) / radius**2)
+
+
+def _stickered(image, rng):
+    image, side = image.copy(), len(image) * 2 // 5
+    x, y = rng.integers(len(image) - side, size=2)
+    label = with_label(np.zeros((70, 110), np.uint8), (0, 0))
+    image[y : y + side, x : x + side] = cv2.resize(label, (side, side))
+    return image
+
+
+def _chalked(image, rng):
+    strokes = rng.integers(len(image), size=(1, 6, 2), dtype=np.int32)
+    return cv2.polylines(image.copy(), strokes, False, 240, len(image) // 40, cv2.LINE_AA)
+
+
+# What can spoil a square grey photo. Each takes the image and a random generator.
+CAMERA_FAULTS = {
+    "defocus": lambda image, _: cv2.GaussianBlur(image, (0, 0), 2.5),
+    "distortion": lambda image, _: _remapped(image, lambda z: z * (0.9 + 0.05 * abs(z) ** 2)),
+    "tilt": _tilted,
+    "glare": lambda image, rng: (image + 330 * _blob(image, rng, 0.22)).clip(0, 255),
+    "shadow": lambda image, rng: image * np.where(_blob(image, rng, 0.5) > 0.6, 0.4, 1),
+    "sticker": _stickered,
+    "chalk": _chalked,
+    "wet patch": lambda image, rng: np.where(
+        _blob(image, rng, 0.4) > 0.5, 170 * (image / 255) ** 1.4, image
+    ),
+}

@@ -23,6 +23,8 @@ _BLURS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 _MARGIN = 6
 _CELL = 32
 _KEYPOINTS_PER_CELL = 8
+_STRIP_PX = 1_000_000  # a large scan is worked in strips, which bounds the memory
+_STRIP_OVERLAP = _CELL
 _SURROUNDINGS = (9, 9)
 _RADII = np.geomspace(1.3, 7.5, 8)
 _ANGLES = np.arange(24) * 2 * np.pi / 24
@@ -33,7 +35,7 @@ _HEADING = (_RINGS / abs(_RINGS) ** 1.7).astype(np.complex64)
 class Keypoints(NamedTuple):
     """Positions are x + iy in pixels. A pose, also complex, is the size times the direction.
 
-    Within each octave, every prefix of the keypoints covers the whole photo.
+    Within each octave, every prefix of the keypoints covers the whole of a small photo.
     """
 
     positions: Array
@@ -89,17 +91,28 @@ def find_keypoints(grey: Array, *, dense: bool = False, first_octave: int = 0) -
     for _ in range(octave := first_octave):
         image = cv2.GaussianBlur(image, (11, 11), np.sqrt(3) * _BLURS[0])[::2, ::2].copy()
     while min(image.shape) > 3 * _MARGIN:
-        levels = [image]
-        for step in np.sqrt(np.diff(_BLURS**2)):
-            levels.append(cv2.GaussianBlur(levels[-1], (2 * round(2.7 * step) + 1,) * 2, step))
-        positions, sizes = _maxima(levels, dense)
-        if len(positions):
-            poses, terms = _describe(levels[1], positions, sizes)
-            positions = (positions * 2**octave + 0.5 + 0.5j) / _FIRST_SHRINK - 0.5 - 0.5j
-            poses *= 2**octave / _FIRST_SHRINK
-            found.append(Keypoints(positions, poses, np.full(len(positions), octave), terms))
-        image, octave = levels[_LEVELS][::2, ::2].copy(), octave + 1
+        halved = []
+        rows = max(1, _STRIP_PX // image.shape[1] // _CELL) * _CELL
+        for top in range(0, len(image), rows):
+            start = max(0, top - _STRIP_OVERLAP)
+            levels = _scale_space(image[start : top + rows + _STRIP_OVERLAP])
+            halved.append(levels[_LEVELS][top - start :][:rows:2, ::2].copy())
+            positions, sizes = _maxima(levels, dense)
+            if (own := (np.rint(positions.imag) + start) // rows == top // rows).any():
+                poses, terms = _describe(levels[1], positions[own], sizes[own])
+                positions = (positions[own] + 1j * start) * 2**octave
+                positions = (positions + 0.5 + 0.5j) / _FIRST_SHRINK - 0.5 - 0.5j
+                poses *= 2**octave / _FIRST_SHRINK
+                found.append(Keypoints(positions, poses, np.full(len(poses), octave), terms))
+        image, octave = np.vstack(halved), octave + 1
     return Keypoints(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _scale_space(image: Array) -> list[Array]:
+    levels = [image]
+    for step in np.sqrt(np.diff(_BLURS**2)):
+        levels.append(cv2.GaussianBlur(levels[-1], (2 * round(2.7 * step) + 1,) * 2, step))
+    return levels
 
 
 def _strength(levels: list[Array]) -> Array:
@@ -158,8 +171,4 @@ def _describe(image: Array, positions: Array, sizes: Array) -> tuple[Array, Arra
 def _sample(image: Array, positions: Array, poses: Array) -> Array:
     rings = positions[:, None] + poses[:, None] * _RINGS
     xy = rings.view(np.float32).reshape(len(positions), -1, 2)
-    parts = [  # OpenCV takes fewer than 32,767 rows at a time
-        cv2.remap(image, xy[row : row + 30_000], None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
-        for row in range(0, len(xy), 30_000)
-    ]
-    return np.concatenate(parts)
+    return cv2.remap(image, xy, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)

@@ -21,7 +21,7 @@ from slabtrace_models.fingerprints.keypoints import Array
 from slabtrace_models.fingerprints.photos import GreyPhoto, PieceImage
 from slabtrace_models.segmentation.polygons import frame_corners
 
-# The score. `benchmarks/fingerprints.py --only scores` shows it for true and for false pairs.
+# The score. `benchmarks/fingerprints.py` shows it for true and for false pairs.
 MIN_SCORE = 0.4
 SURE_SCORE = 0.6  # from which no coarser octave is looked at, and no better match displaces it
 _OCTAVE_PENALTIES = (0.0, 0.1, 0.3)  # neighbouring slabs are more alike in coarser detail

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 from slabtrace.errors import BadInput
+from slabtrace_models.fingerprints import keypoints
 from slabtrace_models.fingerprints.descriptors import Descriptors, unpack_geometry
 from slabtrace_models.fingerprints.photos import GreyPhoto
 from tests.support.stones import shoot, stone
@@ -24,6 +25,17 @@ def test_a_stored_fingerprint_keeps_each_keypoints_bits_position_and_pose():
     assert np.array_equal(again.signatures, FINGERPRINT.signatures)
     assert abs(positions - PHOTO.keypoints.positions).max() < 0.71
     assert abs(poses / PHOTO.keypoints.poses - 1).max() < 0.02
+
+
+def test_a_large_photo_gives_the_same_keypoints_in_strips(monkeypatch):
+    grey = stone(1)
+    whole = keypoints.find_keypoints(grey)
+    monkeypatch.setattr(keypoints, "_STRIP_PX", 20_000)
+    in_strips = keypoints.find_keypoints(grey)
+    misses = abs(whole.positions[:, None] - in_strips.positions)
+    assert len(in_strips.positions) == pytest.approx(len(whole.positions), rel=0.01)
+    assert np.mean(misses.min(axis=1) < 0.01) > 0.99
+    assert np.mean((whole.terms > 0) == (in_strips.terms[misses.argmin(axis=1)] > 0)) > 0.99
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)

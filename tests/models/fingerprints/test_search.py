@@ -11,6 +11,7 @@ from slabtrace_models.fingerprints.inverted_file import InvertedFile
 from slabtrace_models.fingerprints.parents import ParentSearch
 from slabtrace_models.fingerprints.photos import GreyPhoto
 from tests.support.stones import (
+    CAMERA_FAULTS,
     cut,
     on_belt,
     shoot,
@@ -56,6 +57,18 @@ def test_a_piece_is_placed_at_any_angle_and_scale(degrees, scale):
     place = find(cut(SLAB, CENTRE, (180, 120), degrees, scale), a=stone(1), b=SLAB, c=stone(2))
     assert_at(place, "b", CENTRE)
     assert cv2.contourArea(np.float32(place.outline)) == pytest.approx(180 * 120, rel=0.03)
+
+
+@pytest.mark.parametrize("fault", CAMERA_FAULTS)
+def test_a_piece_is_found_through_a_cameras_faults_and_not_on_its_neighbour(fault):
+    parent, neighbour = (stone(seed, block=1) for seed in (1, 2))
+    piece = CAMERA_FAULTS[fault](cut(parent, CENTRE, (180, 180), 30, 1.4), np.random.default_rng(0))
+    assert_at(find(piece, neighbour=neighbour, parent=parent), "parent", CENTRE, 12)
+    assert find(piece, neighbour=neighbour) is None
+
+
+def test_a_photo_eight_times_finer_than_the_scan_is_placed():
+    assert_at(find(cut(SLAB, CENTRE, (130, 130), 10, 8), a=SLAB), "a", CENTRE)
 
 
 def test_a_piece_of_an_absent_slab_matches_nothing():

@@ -11,7 +11,7 @@ from slabtrace_stream.fingerprints.index import segments
 from slabtrace_stream.fingerprints.index.segments import Row, Segment
 
 FAN_IN = 4
-MAX_ENTRIES = 1 << 28  # 4 GB, which is also the free disk that a merge needs
+MAX_ENTRIES = 1 << 29  # 9 GB, which is also the free disk that a merge needs
 _REVIEW_INTERVAL_S = 3600
 _REVIEW_SAMPLE = 32
 _MAX_MISFILED_SHARE = 1 / 3
