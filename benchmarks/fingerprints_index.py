@@ -2,7 +2,7 @@
 
 It runs on a real Redis and file store, with no model. Two 24-megapixel scans are enrolled as frames
 are. The other scans are not images: each is as many random descriptors as a real scan has, written
-in the segments that merging would leave. 20,000 need about 20 GB of free disk. Needs Linux.
+in the segments that merging would leave. 20,000 need about 23 GB of free disk. Needs Linux.
 """
 
 import argparse
@@ -149,14 +149,15 @@ def growth(scans, sizes, scratch):
             results.append(in_new_process(start_and_search, url, plant.folder, pieces))
             start, search, absent, waited, right, resident, peak = results[-1]
             disk = sum(path.stat().st_size for path in line.store.cache_folder.rglob("*"))
+        seconds, megabytes = zip(*enrolled, strict=True)
         print(
-            f"{size:,} scans of {len(like):,} keypoints: enrolling one takes "
-            f"{fmean(s for s, _ in enrolled):.1f} s and peaks at {max(m for _, m in enrolled):.0f} MB; "
-            f"the index has {disk / size / 1e6:.2f} MB of disk a scan and opens in "
-            f"{1000 * start:.1f} ms; {right} of {len(pieces)} searches are right, in a median "
-            f"{1000 * search:.0f} ms ({1000 * absent:.0f} ms for an absent slab; {1000 * waited:.0f} ms "
-            f"on average by the clock); the process then has {resident:.0f} MB, and peaked at "
-            f"{peak:.0f} MB",
+            f"{size:,} scans of {len(like):,} keypoints:",
+            f"enrolling one takes {fmean(seconds):.1f} s, and peaks at {max(megabytes):.0f} MB",
+            f"the index takes {disk / size / 1e6:.2f} MB a scan, and {1000 * start:.1f} ms to open",
+            f"{right} of {len(pieces)} searches are right, in a median {1000 * search:.0f} ms",
+            f"an absent slab takes {absent:.1f} s; by the clock, the mean search {waited:.2f} s",
+            f"the process then has {resident:.0f} MB, and peaked at {peak:.0f} MB",
+            sep="\n  ",
             flush=True,
         )
     small, large = results
@@ -186,8 +187,8 @@ def late_cut(count, scratch):
                     longest = max(longest, process_time() - before)
             spent[block] = process_time() - started
     print(
-        f"a block of {count} scans costs {spent['late'] / spent['early']:.2f}x as much when its cut "
-        f"comes last; the longest step of background work then takes {1000 * longest:.0f} ms"
+        f"a block of {count} scans costs {spent['late'] / spent['early']:.2f}x as much when its "
+        f"cut comes last; the longest step of background work then takes {1000 * longest:.0f} ms"
     )
 
 
