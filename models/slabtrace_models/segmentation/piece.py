@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from slabtrace_models.segmentation.features import reduced
 from slabtrace_models.segmentation.polygons import Points, area, fill, frame_corners, transformed
 from slabtrace_models.segmentation.rectification import Rectification, rectify
 
@@ -64,7 +65,7 @@ class Piece:
         """The piece set square, from the photo's colour or grey `pixels` at any reduction."""
         from_pixels = _resizing(pixels.shape[1::-1], self.photo_size)
         if self.fills_frame:
-            whole = _reduced(pixels, max_side / max(pixels.shape[:2]) if max_side else 1)
+            whole = reduced(pixels, max_side) if max_side else pixels
             mask = np.full(whole.shape[:2], 255, np.uint8)
             return Face(whole, mask, _resizing(whole.shape[1::-1], self.photo_size))
         to_square, full_size, _ = self._rectification
@@ -73,7 +74,7 @@ class Piece:
         width, height = (max(1, round(side * scale)) for side in full_size)
         to_face = _resizing(full_size, (width, height)) @ to_square
         # A warp samples without averaging, so any reduction is made before it.
-        source = _reduced(pixels, scale / available)
+        source = reduced(pixels, max(pixels.shape[:2]) * scale / available)
         warp = to_face @ _resizing(source.shape[1::-1], self.photo_size)
         squared = cv2.warpPerspective(
             source, warp, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
@@ -111,10 +112,3 @@ def _resizing(before: tuple[float, ...], after: tuple[float, ...]) -> NDArray[np
     """The homography of resizing an image from one (width, height) to another."""
     x, y = np.divide(after, before)
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
-
-
-def _reduced(pixels: NDArray[Any], scale: float) -> NDArray[Any]:
-    if scale >= 1:
-        return pixels
-    width, height = (max(1, round(side * scale)) for side in pixels.shape[1::-1])
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)

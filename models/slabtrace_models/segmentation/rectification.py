@@ -10,7 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.segmentation.polygons import Points, clockwise, evenly_spaced, frame_corners
+from slabtrace_models.segmentation.polygons import (
+    Points,
+    area,
+    clockwise,
+    enclosing_quadrilateral,
+    frame_corners,
+    side_lengths,
+)
 
 # In units of the photo's longer side: from a phone's main camera to a long lens.
 FOCAL_LENGTHS = (0.7, 0.85, 1.0, 1.2, 1.6, 2.5)
@@ -19,6 +26,7 @@ MAX_SKEW_DEGREES = 8
 MIN_EDGE_SHARE = 0.3
 EDGE_TOLERANCE = 0.008  # of the quadrilateral's mean side
 MAX_FORESHORTENING = 2.5
+MIN_RECTANGULARITY = 0.85
 
 
 class Rectification(NamedTuple):
@@ -34,8 +42,8 @@ def rectify(outline: Points, photo_size: tuple[int, int], edges_seen: bool) -> R
     size = None if corners is None else _rectangle_size(corners, photo_size)
     from_edges = size is not None
     if corners is None or size is None:
-        corners = _from_top_left(cv2.boxPoints(cv2.minAreaRect(outline.astype(np.float32))))
-        width, height = np.maximum(_side_lengths(corners)[:2], 1)
+        corners = _from_top_left(_bounding_box(outline))
+        width, height = np.maximum(side_lengths(corners)[:2], 1)
         size = float(width), float(height)
     homography = cv2.getPerspectiveTransform(
         corners.astype(np.float32), frame_corners(size).astype(np.float32)
@@ -43,19 +51,23 @@ def rectify(outline: Points, photo_size: tuple[int, int], edges_seen: bool) -> R
     return Rectification(homography, size, from_edges)
 
 
+def _bounding_box(outline: Points) -> Points:
+    """Turned with the outline if that is about as square as a slab, and otherwise upright."""
+    turned = cv2.boxPoints(cv2.minAreaRect(outline.astype(np.float32)))
+    if area(outline) >= MIN_RECTANGULARITY * area(turned):
+        return np.asarray(turned)
+    return np.asarray(frame_corners(np.ptp(outline, axis=0)) + outline.min(axis=0) + 0.5)
+
+
 def _sawn_corners(outline: Points) -> Points | None:
     """The enclosing quadrilateral, if each of its sides is an edge of the piece."""
-    hull = cv2.convexHull(outline.astype(np.float32))
-    if len(hull) < 4:
-        return None
-    corners = cv2.approxPolyN(hull, 4).reshape(-1, 2)
-    if len(corners) != 4:
+    if (corners := enclosing_quadrilateral(outline)) is None:
         return None
     corners = _from_top_left(corners)
-    tolerance = EDGE_TOLERANCE * _side_lengths(corners).mean()
+    tolerance = EDGE_TOLERANCE * side_lengths(corners).mean()
     ring = outline.astype(np.float32)
     for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
-        stops = evenly_spaced(np.array([start, end]), 40)[:20]
+        stops = np.linspace(start, end, 20)
         gaps = np.abs([cv2.pointPolygonTest(ring, stop, True) for stop in stops.tolist()])
         if np.mean(gaps < tolerance) < MIN_EDGE_SHARE:
             return None
@@ -74,7 +86,7 @@ def _rectangle_size(corners: Points, photo_size: tuple[int, int]) -> tuple[float
     best = np.argmin(skews + 0.03 * np.abs(np.log(FOCAL_LENGTHS)))
     if skews[best] > np.sin(np.radians(MAX_SKEW_DEGREES)):
         return None
-    zooms = _side_lengths(corners).reshape(2, 2).mean(axis=0) / lengths[best]
+    zooms = side_lengths(corners).reshape(2, 2).mean(axis=0) / lengths[best]
     if zooms.max() > MAX_FORESHORTENING * zooms.min():
         return None
     width, height = lengths[best] * zooms.max()
@@ -87,7 +99,3 @@ def _from_top_left(corners: Points) -> Points:
     sides = np.roll(corners, -1, axis=0) - corners
     first = np.argmin(np.abs(np.arctan2(sides[:, 1], sides[:, 0])))
     return np.roll(corners, -first, axis=0)
-
-
-def _side_lengths(corners: Points) -> NDArray[Any]:
-    return np.asarray(np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1))

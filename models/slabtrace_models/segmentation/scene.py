@@ -3,18 +3,29 @@
 import hashlib
 import threading
 from collections import OrderedDict
-
-import cv2
-import numpy as np
+from dataclasses import replace
 
 from slabtrace_models.data.images import Rgb, blank_reason, check_image, decode_image
+from slabtrace_models.segmentation.advice import advice_for
+from slabtrace_models.segmentation.backdrop import on_plain_backdrop
+from slabtrace_models.segmentation.background import Background
+from slabtrace_models.segmentation.candidates import Candidate
+from slabtrace_models.segmentation.edges import sharpen
+from slabtrace_models.segmentation.features import Features, pixel_features, reduced
+from slabtrace_models.segmentation.ground import is_ground
 from slabtrace_models.segmentation.piece import Piece, Scene
-from slabtrace_models.segmentation.polygons import clockwise, resized
+from slabtrace_models.segmentation.polygons import Points, clipped, resized, simplified
+from slabtrace_models.segmentation.proposals import find_candidates
+from slabtrace_models.segmentation.selection import choose, find_holes
 
 # Changes whenever outlines do, so that features cached from a piece's face are made again.
-VERSION = 1
+VERSION = 2
 MAX_SIDE_PX = 1600
 SCENES_KEPT = 64
+# A smaller or narrower image is a crop of one stone, and is taken as it is.
+MIN_SEARCHED_SIDE_PX, MIN_ADVISED_SIDE_PX, MIN_ASPECT = 300, 480, 0.1
+CURVE_TOLERANCE_PX = 0.6
+MAX_UNSEEN_SHARE = 0.02
 
 _recent: OrderedDict[bytes, Scene] = OrderedDict()
 _lock = threading.Lock()
@@ -43,16 +54,39 @@ def find_pieces(rgb: Rgb, photo_size: tuple[int, int] | None = None) -> Scene:
     size = photo_size or (rgb.shape[1], rgb.shape[0])
     if blank_reason(rgb):
         return Scene(size, ())
-    small = cv2.resize(rgb, (256, 256), interpolation=cv2.INTER_AREA)
-    lab = cv2.blur(cv2.cvtColor(small, cv2.COLOR_RGB2Lab).astype(np.float32), (3, 3))
-    border = np.concatenate([lab[1], lab[-2], lab[:, 1], lab[:, -2]])[::8]
-    differs = np.linalg.norm(lab[:, :, None] - border, axis=3).min(axis=2) > 8
-    solid = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    pieces = []
-    for contour in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        hull = cv2.convexHull(contour)
-        if cv2.contourArea(contour) > max(0.02 * solid.size, 0.9 * cv2.contourArea(hull)):
-            outline = resized(cv2.approxPolyDP(hull, 2, True)[:, 0], (256, 256), size)
-            pieces.append(Piece(size, clockwise(outline), edges_seen=True))
-    pieces.sort(key=lambda piece: -piece.area_px)
-    return Scene(size, tuple(pieces) or (Piece.whole_frame(size),))
+    whole = Piece.whole_frame(size)
+    if max(size) < MIN_SEARCHED_SIDE_PX or min(rgb.shape[:2]) < MIN_ASPECT * max(rgb.shape[:2]):
+        return Scene(size, (whole,))
+    rgb = reduced(rgb, MAX_SIDE_PX)
+    features = pixel_features(rgb)
+    background = Background(features)
+    found = on_plain_backdrop(rgb, features)
+    # A studio's highlights and close crops are as its photographer meant them.
+    in_studio = bool(found) and not any(one.straight for one in found)
+    if not found and not background.is_uniform():
+        found = choose(find_candidates(rgb, features, background), features, background)
+    if not found and is_ground(features):
+        return Scene(size, ())
+    pieces = [_piece(one, rgb, features, background, size) for one in found] or [whole]
+    if not in_studio and max(size) >= MIN_ADVISED_SIDE_PX:
+        pieces = [replace(piece, advice=advice_for(piece, rgb)) for piece in pieces]
+    return Scene(size, tuple(sorted(pieces, key=lambda piece: -piece.area_px)))
+
+
+def _piece(
+    found: Candidate, rgb: Rgb, features: Features, background: Background, size: tuple[int, int]
+) -> Piece:
+    working, decoded = features.shape[1::-1], rgb.shape[1::-1]
+    reach = round(2 * decoded[0] / working[0])
+
+    def in_photo(one: Candidate) -> Points:
+        ring = sharpen(rgb, resized(one.outline, working, decoded), one.straight, reach)
+        ring = ring if one.straight else simplified(ring, CURVE_TOLERANCE_PX)
+        return clipped(resized(ring, decoded, size), size)
+
+    return Piece(
+        size,
+        in_photo(found),
+        tuple(map(in_photo, find_holes(found.outline, features, background))),
+        edges_seen=found.evidence.frame_share < MAX_UNSEEN_SHARE,
+    )

@@ -1,0 +1,63 @@
+"""Pieces on a plain backdrop, as in a scanner or a studio, where a threshold is enough."""
+
+import cv2
+import numpy as np
+
+from slabtrace_models.data.images import Rgb
+from slabtrace_models.segmentation import edges
+from slabtrace_models.segmentation.candidates import Candidate, fit_region
+from slabtrace_models.segmentation.features import Features, reduced
+from slabtrace_models.segmentation.polygons import (
+    MIN_SOLIDITY,
+    area,
+    clockwise,
+    is_sliver,
+    resized,
+    solidity,
+)
+
+SIDE_PX = 320
+# In levels of any of red, green and blue.
+PLAIN_LEVELS, STONE_LEVELS = 4, 12
+MIN_PLAIN_SHARE_OF_BORDER = 0.7
+MIN_AREA_SHARE, MIN_TOTAL_AREA_SHARE = 0.006, 0.04
+MIN_EXPLAINED_SHARE, MIN_FILLED_SHARE = 0.9, 0.6
+MIN_SUPPORT = 0.6
+
+
+def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
+    """Empty unless the border is plain, and solid, sharp-edged shapes are all that differs from it.
+
+    The veins of a white marble also differ from a plain border, but are not solid.
+    """
+    small = cv2.blur(reduced(rgb, SIDE_PX), (2, 2), anchor=(0, 0))
+    border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
+    backdrop = np.median(border, axis=0)
+    if np.mean(abs(border - backdrop).max(axis=1) <= PLAIN_LEVELS) < MIN_PLAIN_SHARE_OF_BORDER:
+        return []
+    differs = ~cv2.inRange(small, backdrop - STONE_LEVELS, backdrop + STONE_LEVELS)
+    opened = cv2.morphologyEx(differs, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    solid = [
+        contour
+        for contour in cv2.findContours(opened, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+        if area(contour) > MIN_AREA_SHARE * differs.size
+        and solidity(contour) > MIN_SOLIDITY
+        and not is_sliver(contour, differs.shape)
+    ]
+    inside = cv2.drawContours(np.zeros_like(differs), solid, -1, [255], cv2.FILLED)
+    explained = cv2.countNonZero(inside & differs)
+    if explained <= max(
+        MIN_TOTAL_AREA_SHARE * differs.size,
+        MIN_EXPLAINED_SHARE * cv2.countNonZero(differs),
+        MIN_FILLED_SHARE * cv2.countNonZero(inside),
+    ):
+        return []
+    found = []
+    for contour in solid:
+        rough = clockwise(resized(contour[:, 0] + 0.5, differs.shape[::-1], features.shape[1::-1]))
+        if (fitted := fit_region(features, rough)) is None:
+            curve = edges.fit_curve(features, rough, 4)
+            fitted = Candidate(curve, edges.curve_evidence(features, curve), straight=False)
+        if fitted.evidence.support >= MIN_SUPPORT:
+            found.append(fitted)
+    return found
