@@ -88,10 +88,11 @@ class Background:
     def rim(self, outline: Points) -> Array:
         """The cells just inside an outline."""
         inside = self.covered(outline, -1)
-        return np.asarray(inside & (cv2.erode(inside.view(np.uint8), _SQUARE, iterations=3) == 0))
+        core = cv2.erode(inside.view(np.uint8), _SQUARE, iterations=3) > 0
+        return np.asarray(inside if core.all() else inside & ~core)
 
     def novelty(self, outline: Points) -> Array:
-        """For each cell of an outline's rim, its distance from the part of the border outside it."""
+        """For each cell of an outline's rim, its distance from the border outside the outline."""
         inside, outside = self.rim(outline), ~self.covered(outline)
         if outside[[0, -1]].all() and outside[:, [0, -1]].all():
             return np.asarray(self.distances[inside])

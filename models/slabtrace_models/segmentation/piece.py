@@ -8,8 +8,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from slabtrace.records import Point
 from slabtrace_models.segmentation.features import reduced
-from slabtrace_models.segmentation.polygons import Points, area, fill, frame_corners, transformed
+from slabtrace_models.segmentation.polygons import (
+    Points,
+    area,
+    as_points,
+    fill,
+    frame_corners,
+    transformed,
+)
 from slabtrace_models.segmentation.rectification import Rectification, rectify
 
 NO_STONE = "no stone found"
@@ -51,6 +59,11 @@ class Piece:
     @property
     def area_px(self) -> float:
         return area(self.outline) - sum(map(area, self.holes))
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """The outline for a record or an answer: to a tenth of a pixel, and in few points."""
+        return as_points(self.outline)
 
     @property
     def sawn(self) -> bool:

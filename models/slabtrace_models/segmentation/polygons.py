@@ -11,6 +11,7 @@ Points = NDArray[Any]
 
 # No piece fills less of its convex hull.
 MIN_SOLIDITY = 0.65
+MAX_POINTS = 64
 
 _FRACTION_BITS = 4
 _SLIVER_SHARE = 0.05
@@ -75,6 +76,14 @@ def side_lengths(ring: Points) -> NDArray[Any]:
 
 def simplified(ring: Points, tolerance: float) -> Points:
     return cv2.approxPolyDP(ring.astype(np.float32), tolerance, closed=True)[:, 0].astype(float)
+
+
+def as_points(ring: Points) -> tuple[tuple[float, float], ...]:
+    """At most MAX_POINTS of a ring, rounded."""
+    tolerance = 0.5
+    while len(ring) > MAX_POINTS:
+        ring, tolerance = simplified(ring, tolerance), 1.5 * tolerance
+    return tuple((x, y) for x, y in ring.round(1).tolist())
 
 
 def enclosing_quadrilateral(ring: Points) -> Points | None:

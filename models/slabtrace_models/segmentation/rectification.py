@@ -23,7 +23,9 @@ from slabtrace_models.segmentation.polygons import (
 FOCAL_LENGTHS = (0.7, 0.85, 1.0, 1.2, 1.6, 2.5)
 MAX_SKEW_DEGREES = 8
 # A side of the enclosing quadrilateral is an edge if this share of it runs along the outline.
-MIN_EDGE_SHARE = 0.3
+# A polygon may have lost a corner to the saw; a curved outline must be nearly straight.
+MIN_EDGE_SHARE, MIN_CURVED_EDGE_SHARE = 0.3, 0.75
+MAX_POLYGON_POINTS = 8
 EDGE_TOLERANCE = 0.008  # of the quadrilateral's mean side
 MAX_FORESHORTENING = 2.5
 MIN_RECTANGULARITY = 0.85
@@ -66,10 +68,11 @@ def _sawn_corners(outline: Points) -> Points | None:
     corners = _from_top_left(corners)
     tolerance = EDGE_TOLERANCE * side_lengths(corners).mean()
     ring = outline.astype(np.float32)
+    least = MIN_EDGE_SHARE if len(outline) <= MAX_POLYGON_POINTS else MIN_CURVED_EDGE_SHARE
     for start, end in zip(corners, np.roll(corners, -1, axis=0), strict=True):
         stops = np.linspace(start, end, 20)
         gaps = np.abs([cv2.pointPolygonTest(ring, stop, True) for stop in stops.tolist()])
-        if np.mean(gaps < tolerance) < MIN_EDGE_SHARE:
+        if np.mean(gaps < tolerance) < least:
             return None
     return corners
 

@@ -94,7 +94,8 @@ def score(candidate: Candidate, features: Features, background: Background) -> f
     """
     outline, evidence, straight = candidate
     share = area(outline) / features[..., 0].size
-    novelty = float(np.quantile(background.novelty(outline), 0.2))
+    distances = background.novelty(outline)
+    novelty = float(np.quantile(distances, 0.2)) if len(distances) else 0
     if novelty < MIN_PIECE_NOVELTY or not _may_be_stone(candidate, share, features):
         return -np.inf
     cells = background.cells[background.rim(outline)]
