@@ -5,6 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from slabtrace_models.segmentation.polygons import fill
+
 SIZE = (1200, 900)
 
 
@@ -229,3 +231,9 @@ def random_scene(rng, ground, stones, layout):
         laid.append(lay(ground, part, *shape(name, rng), centre, share, turn, tilt, lift))
     light = rng.choice(["even", "even", "glare", "shadow"])
     return photograph(ground, rng, light, rng.choice([0.7, 0.7, 1.8])), laid
+
+
+def overlap(one, other, size):
+    """The intersection over union of two things that have an `outline` and `holes`."""
+    masks = [fill(size, each.outline, each.holes) > 0 for each in (one, other)]
+    return np.count_nonzero(masks[0] & masks[1]) / np.count_nonzero(masks[0] | masks[1])

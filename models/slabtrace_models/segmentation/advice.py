@@ -18,7 +18,8 @@ FAR_AREA_SHARE, FAR_SIDE_PX = 0.05, 280
 GLARE_WHITENESS, HALO_WHITENESS = 0.6, 0.25
 MAX_GLARED_STONE_LEVEL = 215
 MIN_GLARE_SHARE = 0.015
-MIN_HALO_TO_GLARE = 0.45
+# A wider halo is a lamp's uneven light, in which the grain still shows.
+MIN_HALO_TO_GLARE, MAX_HALO_TO_GLARE = 0.45, 1.7
 MAX_GLARE_GRAIN_LEVELS = 2.5
 # Sharp stone has about as much contrast in its finest octave as two octaves up.
 MIN_FINE_TO_COARSE, MIN_COARSE_LEVELS = 0.25, 2.0
@@ -57,7 +58,7 @@ def _has_glare(face: Face) -> bool:
     return bool(
         patch.sum() > MIN_GLARE_SHARE * on_stone.sum()
         and not reaches_frame
-        and halo.sum() > MIN_HALO_TO_GLARE * patch.sum()
+        and MIN_HALO_TO_GLARE < halo.sum() / patch.sum() < MAX_HALO_TO_GLARE
         and np.median(abs(levels - smooth)[brightest]) < MAX_GLARE_GRAIN_LEVELS
     )
 

@@ -35,7 +35,7 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
     backdrop = np.median(border, axis=0)
     if np.mean(abs(border - backdrop).max(axis=1) <= PLAIN_LEVELS) < MIN_PLAIN_SHARE_OF_BORDER:
         return []
-    differs = ~cv2.inRange(small, backdrop - STONE_LEVELS, backdrop + STONE_LEVELS)
+    differs = cv2.bitwise_not(cv2.inRange(small, backdrop - STONE_LEVELS, backdrop + STONE_LEVELS))
     opened = cv2.morphologyEx(differs, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     solid = [
         contour
@@ -45,7 +45,7 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
         and not is_sliver(contour, differs.shape)
     ]
     inside = cv2.drawContours(np.zeros_like(differs), solid, -1, [255], cv2.FILLED)
-    explained = cv2.countNonZero(inside & differs)
+    explained = cv2.countNonZero(cv2.bitwise_and(inside, differs))
     if explained <= max(
         MIN_TOTAL_AREA_SHARE * differs.size,
         MIN_EXPLAINED_SHARE * cv2.countNonZero(differs),

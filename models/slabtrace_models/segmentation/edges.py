@@ -191,7 +191,7 @@ def _strip(features: Features, points: Points, normals: Points, reach: int) -> A
 
 def _steps(strip: Array, smoothing: tuple[int, ...] = SMOOTHING_SAMPLES) -> Array:
     """[points, offsets]: the size of the step at each place of a strip."""
-    across = np.float32([[*[-1] * BAND_PX, 0, *[1] * BAND_PX]]) / BAND_PX
+    across = np.sign(np.arange(-BAND_PX, BAND_PX + 1))[None] / BAND_PX
     raw = cv2.filter2D(strip, -1, across, borderType=cv2.BORDER_REPLICATE)
     middle = strip.shape[1] // 2
     squares = []

@@ -41,7 +41,7 @@ class Lines(NamedTuple):
 def line_segments(features: Features) -> Array:
     """[segments, 2 ends, (x, y)], the likeliest edges of a piece first."""
     detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, 0.6, 0.6, 1.2)
-    found = [np.zeros((0, 2, 2))]
+    found: list[Array] = [np.zeros((0, 2, 2))]
     for channel, gain in CHANNEL_GAINS.items():
         plane = cv2.extractChannel(features, channel)
         levels = cv2.convertScaleAbs(plane, alpha=gain, beta=-gain * float(plane.min()))
@@ -50,7 +50,9 @@ def line_segments(features: Features) -> Array:
     ends = np.concatenate(found)
     lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
     ends, lengths = ends[lengths >= MIN_SEGMENT_PX], lengths[lengths >= MIN_SEGMENT_PX]
-    return ends[np.argsort(-_priorities(features, ends, lengths))] if len(ends) else ends
+    return np.asarray(
+        ends[np.argsort(-_priorities(features, ends, lengths))] if len(ends) else ends
+    )
 
 
 def _priorities(features: Features, ends: Array, lengths: Array) -> Array:
@@ -71,7 +73,8 @@ def join_collinear(segments: Array, size: tuple[int, int]) -> Lines:
     spans = segments[:, 1] - segments[:, 0]
     lengths = np.linalg.norm(spans, axis=1)
     free = np.ones(len(segments), bool)
-    origins, directions, covers = [], [], []
+    origins: list[Array] = []
+    directions, covers = [], []
     for seed in np.flatnonzero(lengths >= MIN_SEED_PX):
         if not free[seed] or len(origins) == MAX_LINES:
             continue
@@ -90,7 +93,9 @@ def join_collinear(segments: Array, size: tuple[int, int]) -> Lines:
         cover = np.zeros(2 * reach, bool)
         for start, end in np.sort((segments[on_line] - origin) @ direction).astype(int):
             cover[start : end + 1] = True
-        origins.append(origin), directions.append(direction), covers.append(cover)
+        origins.append(origin)
+        directions.append(direction)
+        covers.append(cover)
     covered = np.cumsum(np.reshape(covers, (-1, 2 * reach)), axis=1, dtype=np.float32)
     return Lines(np.reshape(origins, (-1, 2)), np.reshape(directions, (-1, 2)), covered)
 

@@ -8,12 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace.records import Point
 from slabtrace_models.segmentation.features import reduced
 from slabtrace_models.segmentation.polygons import (
     Points,
     area,
-    as_points,
     fill,
     frame_corners,
     transformed,
@@ -59,11 +57,6 @@ class Piece:
     @property
     def area_px(self) -> float:
         return area(self.outline) - sum(map(area, self.holes))
-
-    @property
-    def points(self) -> tuple[Point, ...]:
-        """The outline for a record or an answer: to a tenth of a pixel, and in few points."""
-        return as_points(self.outline)
 
     @property
     def sawn(self) -> bool:
@@ -119,6 +112,10 @@ class Scene:
     @property
     def advice(self) -> str | None:
         return self.pieces[0].advice if self.pieces else NO_STONE
+
+    def pieces_given(self, matched: bool) -> tuple[Piece, ...]:
+        """A sure match of its grain shows that what was taken for an empty floor is stone."""
+        return self.pieces or ((self.whole,) if matched else ())
 
 
 def _resizing(before: tuple[float, ...], after: tuple[float, ...]) -> NDArray[np.float64]:

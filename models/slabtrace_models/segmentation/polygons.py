@@ -36,11 +36,11 @@ def clockwise(ring: Points) -> Points:
 
 def frame_corners(size: tuple[float, float]) -> Points:
     """The outer corners of an image of (width, height), clockwise from the top left."""
-    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * np.array(size, float) - 0.5
+    return np.asarray(np.multiply([[0, 0], [1, 0], [1, 1], [0, 1]], size) - 0.5)
 
 
 def transformed(points: Points, homography: NDArray[Any]) -> Points:
-    return cv2.perspectiveTransform(points[None].astype(float), homography)[0]
+    return np.asarray(cv2.perspectiveTransform(points[None].astype(float), homography)[0])
 
 
 def resized(points: Points, before: tuple[int, ...], after: tuple[int, ...]) -> Points:

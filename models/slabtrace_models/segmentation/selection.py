@@ -166,7 +166,7 @@ def _mask(outline: Points, features: Features) -> Array:
 
 
 def _within(one: _Scored, other: _Scored) -> float:
-    return np.count_nonzero(one.mask & other.mask) / max(1, np.count_nonzero(one.mask))
+    return int(np.count_nonzero(one.mask & other.mask)) / max(1, int(np.count_nonzero(one.mask)))
 
 
 def _lies_in(one: _Scored, whole: _Scored) -> bool:

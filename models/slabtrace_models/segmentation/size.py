@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from slabtrace.records import Geometry
 from slabtrace_models.segmentation.piece import Piece
-from slabtrace_models.segmentation.polygons import Points, fill, side_lengths, sides, simplified
+from slabtrace_models.segmentation.polygons import (
+    Points,
+    as_points,
+    fill,
+    side_lengths,
+    sides,
+    simplified,
+)
 
 # The rectangle is sought on a grid of so many cells along the piece, first coarse and then fine.
 COARSE_CELLS, FINE_CELLS = 120, 900
@@ -29,7 +36,7 @@ def measure(piece: Piece, mm_per_pixel: float) -> Geometry | None:
         size_mm=in_mm(around),
         area_m2=round(piece.area_px * mm_per_pixel**2 / 1e6, 6),
         usable_mm=in_mm(largest_rectangle(piece.outline, piece.holes)),
-        outline=piece.points,
+        outline=as_points(piece.outline),
     )
 
 

@@ -1,4 +1,4 @@
-"""Gives measurements their colour and their scores."""
+"""Gives measurements their colour, size and scores."""
 
 import logging
 from collections.abc import Sequence
@@ -11,11 +11,17 @@ from slabtrace.storage.facts import Fact, Photo
 from slabtrace.storage.file_store import FileStore
 from slabtrace.verdicts import Score
 from slabtrace_models.data.colorimetry import lab
+from slabtrace_models.data.images import decode_image
 from slabtrace_models.data.samples import Curve, Picture
 from slabtrace_models.inference.model import Model
+from slabtrace_models.segmentation.advice import GLARE
+from slabtrace_models.segmentation.scene import read_scene
+from slabtrace_models.segmentation.shade import camera_lab
+from slabtrace_models.segmentation.size import measure
 from slabtrace_stream.pipeline.curves import by_grid
 from slabtrace_stream.retry import isolate_failures
 
+_SHADE_PX = 800
 _log = logging.getLogger(__name__)
 
 
@@ -25,6 +31,35 @@ def colour_readings(facts: Sequence[Fact]) -> None:
             hundredths = np.rint(colours * 100).astype(int).tolist()
             for (fact, _), colour in zip(group, hundredths, strict=True):
                 fact.lab_100 = tuple(colour)
+
+
+def inspect_photos(store: FileStore, facts: Sequence[Fact]) -> None:
+    """Notes on each photo what needs no model: advice, edges, and a scan's size and shade."""
+
+    def inspect(some: Sequence[Fact]) -> None:
+        for fact in some:
+            if isinstance(photo := fact.message, Photo):
+                _inspect(fact, store.get(photo.image), photo.mm_per_pixel)
+
+    def pass_over(fact: Fact, error: Exception) -> None:
+        _log.warning("The frame %s could not be inspected: %s", fact.message.id, error)
+
+    isolate_failures(facts, inspect, pass_over)
+
+
+def _inspect(fact: Fact, data: bytes, mm_per_pixel: float | None) -> None:
+    """With several pieces in view, the largest may be a neighbour, so it gives no size or shade."""
+    scene = read_scene(data)
+    fact.advice = scene.advice
+    if not scene.pieces:
+        return
+    piece = scene.pieces[0]
+    fact.edges_seen = piece.edges_seen
+    if mm_per_pixel and len(scene.pieces) == 1:
+        fact.geometry = measure(piece, mm_per_pixel)
+        if piece.advice != GLARE and (colour := camera_lab(piece, decode_image(data, _SHADE_PX))):
+            lightness, a, b = (round(100 * value) for value in colour)
+            fact.lab_100 = lightness, a, b
 
 
 def score_readings(model: Model, facts: Sequence[Fact]) -> None:

@@ -21,7 +21,7 @@ def test_each_piece_gets_its_slabs_stem_and_centre_or_null(folder):
     pieces = folder / "stranger.jpg", folder / "piece.jpg"
     output = slabtrace("--json", "match", *pieces, "--among", folder / "slabs").stdout
     stranger, piece = map(json.loads, output.splitlines())
-    assert stranger == {"input": str(pieces[0]), "slab": None, "centre": None}
+    assert stranger.items() >= {"input": str(pieces[0]), "slab": None, "centre": None}.items()
     assert (piece["slab"], piece["centre"]) == ("B-7 ñ", pytest.approx([250, 140], abs=1))
 
 

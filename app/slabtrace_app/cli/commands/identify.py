@@ -1,11 +1,17 @@
+"""`slabtrace identify`."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from slabtrace.verdicts import Verdict, is_novel
+from slabtrace.verdicts import Verdict, either, hides_probabilities
 from slabtrace_app.cli import context
-from slabtrace_app.cli.data_options import ScaleOption, each_readable
+from slabtrace_app.cli.data_options import BadInputs, EncodingOption, ScaleOption, each_readable
+
+if TYPE_CHECKING:
+    from slabtrace_models.inference.identification import Scored
+    from slabtrace_models.inference.model import Model
 
 app = typer.Typer()
 
@@ -18,37 +24,70 @@ def identify(
         bool, typer.Option("--together", help="All are of one stone: give one verdict.")
     ] = False,
     scale: ScaleOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
-    """Name the variety of each spectrum and image, with no server."""
+    """Name the variety of each spectrum, and of each piece in an image, with no server."""
     from slabtrace_models.inference import identification, modelfile
     from slabtrace_models.readers.datasets import data_files, shown
 
-    model = modelfile.load(model_file)
-    paths = [path for given in files for path in (data_files(given) if given.is_dir() else [given])]
-    scored_files = each_readable(paths, lambda path: identification.score_file(model, path, scale))
+    model, bad = modelfile.load(model_file), BadInputs()
+    paths = [
+        path
+        for given in files
+        for path in (data_files(given, context.note, encoding) if given.is_dir() else [given])
+    ]
+
+    def score(path: Path) -> "list[tuple[str, Scored]]":
+        named = identification.read_samples(path, scale, encoding, bad.report)
+        scores = identification.score_samples(model, [sample for _, sample in named])
+        return [(name, (sample, one)) for (name, sample), one in zip(named, scores, strict=True)]
+
+    inputs = (pair for file in each_readable(paths, score, bad) for pair in file)
     if together:
-        everything = [scored for file in scored_files for _, scored in file]
-        _emit(", ".join(map(shown, files)), identification.verdict_on(model, everything))
+        name = ", ".join(map(shown, files))
+        verdict = identification.verdict_on(model, [scored for _, scored in inputs])
+        result = {"input": name, **identification.verdict_fields(verdict)}
+        context.emit(result, f"{name}: {_in_words(verdict)}")
     else:
-        for file in scored_files:
-            for name, scored in file:
-                _emit(name, identification.verdict_on(model, [scored]))
+        for name, scored in inputs:
+            _emit(model, name, scored)
 
 
-def _emit(name: str, verdict: Verdict) -> None:
-    result = {
-        "input": name,
-        "status": verdict.status,
-        "variety": verdict.variety,
-        "confidence": verdict.confidence,
-        "ranking": verdict.ranking,
-        "reasons": verdict.reasons,
-    }
-    text = f"{name}: {verdict.variety or verdict.status}"
+def _emit(model: "Model", name: str, scored: "Scored") -> None:
+    from slabtrace_app.cli.piece_lines import piece_lines
+    from slabtrace_models.data.samples import Picture
+    from slabtrace_models.inference.identification import piece_verdicts, verdict_fields, verdict_on
+    from slabtrace_models.segmentation.piece import NO_STONE
+    from slabtrace_models.segmentation.polygons import as_points
+
+    sample, score = scored
+    verdict = verdict_on(model, [scored])
+    result = {"input": name, **verdict_fields(verdict)}
+    lines = [f"{name}: {_in_words(verdict)}"]
+    if isinstance(sample, Picture):
+        pieces = piece_verdicts(model, sample, score)
+        result["advice"] = pieces[0].piece.advice if pieces else NO_STONE
+        result["pieces"] = [
+            {
+                "input": name,
+                **verdict_fields(one),
+                "advice": piece.advice,
+                "outline": as_points(piece.outline),
+                "holes": list(map(as_points, piece.holes)),
+            }
+            for piece, one in pieces
+        ]
+        lines += piece_lines([(piece, _in_words(one)) for piece, one in pieces])
+    context.emit(result, "\n".join(lines))
+
+
+def _in_words(verdict: Verdict) -> str:
+    text = verdict.variety or verdict.status
+    percent = None if hides_probabilities(verdict) else f"{verdict.confidence or 0:.1%}"
     if verdict.variety:
-        text += f" ({verdict.confidence:.1%})"
-    elif is_novel(verdict):
-        text += f" (nearest: {verdict.best})"
+        text += f" ({percent})" if percent else ""
+    elif len(verdict.shortlist) > 1:
+        text += f" ({either(verdict.shortlist)})"
     elif verdict.ranking:
-        text += f" (nearest: {verdict.best}, {verdict.confidence:.1%})"
-    context.emit(result, "; ".join([text, *verdict.reasons]))
+        text += f" (nearest: {', '.join(filter(None, [verdict.best, percent]))})"
+    return "; ".join([text, *verdict.reasons])
