@@ -1,4 +1,4 @@
-"""Sets a plant's records beside all that its stations were acked for."""
+"""Compares a plant's records with all that its stations were acked for."""
 
 from collections import Counter
 
@@ -8,7 +8,7 @@ from slabtrace.messages import Spectrum
 from slabtrace.records import Labelled, SlabChanged
 from slabtrace.storage import keys, streams
 from slabtrace.storage.facts import Reading
-from tests.soak.line import STATIONS
+from tests.soak.line import STATIONS, VISITOR
 from tests.soak.station import lot
 
 
@@ -16,17 +16,17 @@ def audit(line):
     """Gives the number of messages. The outboxes are empty, so each was acked."""
     sent = {}
     for station in STATIONS:
-        for number in range(len(line.orders.skews_s)):
-            for kafka_record in lot(line.orders, station, number):
-                message = kafka_record[0] if isinstance(kafka_record, tuple) else kafka_record
+        for number in range(len(line.orders.lots)):
+            for outgoing in lot(line.orders, station, number):
+                message = outgoing[0] if isinstance(outgoing, tuple) else outgoing
                 sent[station, message.id] = message
-    _check_facts(line.client, sent)
+    _check_facts(line.client, sent, line.visits)
     _check_records(line.client)
     _check_streams(line.client, sent)
     return len(sent)
 
 
-def _check_facts(client, sent):
+def _check_facts(client, sent, visits):
     kept = set()
     for ids in client.pages_of_ids():
         for dossier in client.dossiers_of(ids):
@@ -42,13 +42,21 @@ def _check_facts(client, sent):
         names = [(f.station, f.message.id) for f in client.container_dossier(container).facts]
         assert len(set(names)) == len(names), f"{container} has a message twice"
         kept.update(names)
-    assert kept == sent.keys(), f"lost: {sorted(sent.keys() - kept)[:10]}"
-    assert client.rejected() == []
+    due = sent.keys() | {(VISITOR, id_) for id_, fate in visits.items() if fate == "stored"}
+    assert kept == due, f"lost: {sorted(due - kept)[:10]}"
+    fates = {e.id: "set aside" if e.replay else "rejected" for e in client.rejected(count=10_000)}
+    assert fates == {id_: fate for id_, fate in visits.items() if fate != "stored"}, fates
 
 
 def _check_records(client):
     model = client.health().model
     for record in client.records():
+        if record.id == "odd":
+            continue
+        assert record.state == (
+            "shipped" if record.parent else "cut" if record.pieces else "in_stock"
+        ), record
+        assert not record.id.endswith("/7") or record.location == "rack", record
         assert record.variety and record.status != "mismatch", record
         assert record.readings == (0 if record.parent else 10), record
         assert record.state != "in_stock" or record.model == model, record

@@ -19,7 +19,7 @@ from PIL import Image
 
 from slabtrace.config.settings import Broker
 from slabtrace.errors import SlabtraceError
-from slabtrace.messages import Cut, Frame, Label, Move, Pack, Ship, Spectrum
+from slabtrace.messages import Cut, Describe, Frame, Label, Move, Pack, Ship, Spectrum
 from slabtrace_edge.agent import Agent
 from tests.support.stone_curves import GRID, reflectance
 
@@ -27,39 +27,53 @@ LOT = 100
 _STONES = ("Grey", "Red", "Green")
 
 
-class Orders(msgspec.Struct):
-    """`skews_s` has, for each lot to send, how far the stations' clocks are off."""
+class Lot(msgspec.Struct):
+    """How far the lot's times are off. If `by_clock`, the station's own clock is as far off."""
 
+    skew_s: int = 0
+    by_clock: bool = False
+
+
+class Orders(msgspec.Struct):
     seed: int
     start: datetime
     brokers: dict[str, Broker]
-    skews_s: list[int] = []
+    lots: list[Lot] = []
     last: bool = False
 
 
 def lot(orders, station, number):
-    """Eight slabs read and labelled; one is photographed, and four are cut, packed and moved."""
+    """Eight slabs read and labelled; one is photographed, and three are cut, packed and shipped.
+
+    The IDs fall as the times rise, so that an order which rests on them comes out wrong.
+    """
     name = f"{station}-{number}"
     rng = np.random.default_rng([orders.seed, zlib.crc32(name.encode())])
-    start = orders.start + timedelta(seconds=number + orders.skews_s[number])
-    stamps = ({"id": f"{name}.{n}", "time": start + timedelta(milliseconds=n)} for n in count())
+    start = orders.start + timedelta(seconds=number + orders.lots[number].skew_s)
+    stamps = (
+        {"id": f"{name}.{999 - n}", "time": start + timedelta(milliseconds=n)} for n in count()
+    )
     slabs = {f"{name}/{n}": _STONES[n % 3] for n in range(8)}
     for slab, stone in slabs.items():
         for _ in range(10):
             curve = reflectance(stone, rng)
             yield Spectrum(**next(stamps), slab=slab, wavelengths_nm=GRID, reflectance=curve)
         yield Label(**next(stamps), slab=slab, variety=stone)
-    yield Frame(**next(stamps), slab=f"{name}/0"), _photo(rng)
+    odd = next(stamps)
+    odd["id"] += "\ufeff\uffff"  # neither may stand in an MQTT property
+    yield Frame(**odd, slab=f"{name}/0"), photo(rng)
     crate = f"crate {name}"
-    for slab in list(slabs)[:4]:
+    for slab in list(slabs)[:3]:
         yield Cut(**next(stamps), slab=slab, pieces=[f"{slab}a", f"{slab}b"])
         yield Pack(**next(stamps), container=crate, slabs=[f"{slab}a", f"{slab}b"])
     yield Move(**next(stamps), container=crate, location="yard")
     yield Ship(**next(stamps), container=crate)
+    yield Move(**next(stamps), slab=f"{name}/7", location="polisher")
+    yield Describe(**next(stamps), slab=f"{name}/7", attributes={"grade": "A"})
     yield Move(**next(stamps), slab=f"{name}/7", location="rack")
 
 
-def _photo(rng):
+def photo(rng):
     file = io.BytesIO()
     Image.fromarray(rng.integers(0, 256, (96, 96, 3), "u1")).save(file, "JPEG")
     return file.getvalue()
@@ -69,13 +83,18 @@ def run(folder, name):
     def read_orders():
         return msgspec.json.decode((folder / "orders.json").read_bytes(), type=Orders)
 
-    outbox, sent = folder / "disk" / f"{name}.outbox", 0
+    outbox, sent = folder / "outboxes" / f"{name}.outbox", 0
+    true_time = time.time
     with Agent(name, read_orders().brokers[name], outbox, reserve_bytes=0) as agent:
-        while not ((orders := read_orders()).last and sent == len(orders.skews_s)):
+        while not ((orders := read_orders()).last and sent == len(orders.lots)):
             try:
-                while sent < len(orders.skews_s):
-                    agent.send_many(lot(orders, name, sent), source=f"lot {sent}")
+                while sent < len(orders.lots):
+                    if not agent.outbox.has_taken(source := f"lot {sent}"):
+                        skew_s = orders.lots[sent].skew_s * orders.lots[sent].by_clock
+                        time.time = lambda skew_s=skew_s: true_time() + skew_s
+                        agent.send_many(lot(orders, name, sent), source=source)
                     sent += 1
+                    (folder / f"{name}.queued").write_text(str(sent))
             except SlabtraceError as error:
                 print(f"{name} will try again: {error}", file=sys.stderr)
             time.sleep(0.1)
