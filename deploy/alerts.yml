@@ -84,3 +84,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The station {{ $labels.station }} has messages that are ten minutes old."
+
+      - alert: SlabtraceStationClockSlow
+        expr: >
+          slabtrace_station_message_age_seconds{station!="office"} > 3600
+          and slabtrace_station_silence_seconds < 1800
+          unless slabtrace_station_backlog > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The station {{ $labels.station }} dates its messages hours back. Set its clock."

@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 Outgoing = Message | tuple[Frame, bytes]
 """A message, or a frame with its image."""
-Parcel = Outgoing
 
 _REFUSALS_KEPT = 10_000
 

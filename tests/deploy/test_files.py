@@ -47,7 +47,9 @@ def test_the_health_check_names_the_port_at_which_no_job_answers(monkeypatch):
 
 
 def test_the_alert_rules_name_real_metrics():
-    station = StationHealth(name="saw", status=Status(), last_heard=datetime.now(UTC))
+    station = StationHealth(
+        name="saw", status=Status(), last_heard=datetime.now(UTC), backlog=0, message_age_s=0
+    )
     health = Health(processes=[Heartbeat(name="relay", roles=["relay"])], stations=[station])
     families = text_string_to_metric_families(plant_metrics(health).decode())
     served = {sample.name for family in families for sample in family.samples}

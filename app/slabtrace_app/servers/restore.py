@@ -13,7 +13,6 @@ import msgspec
 from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput
 from slabtrace.storage.file_store import FileStore
-from slabtrace_app.servers import redis_server
 from slabtrace_app.servers.backup import (
     FORMAT_VERSION,
     MANIFEST,
@@ -25,6 +24,7 @@ from slabtrace_app.servers.backup import (
     Manifest,
     new_private_file,
 )
+from slabtrace_app.servers.embedded import redis_server
 from slabtrace_app.servers.setup import folder
 from slabtrace_app.servers.setup.state import read_state
 

@@ -14,7 +14,7 @@ from slabtrace.errors import BadInput, Unavailable
 from slabtrace.health import takes_messages
 from slabtrace.storage import keys
 from slabtrace.storage.connection import unavailable_on_error
-from slabtrace_app.servers import mosquitto, redis_server
+from slabtrace_app.servers.embedded import mosquitto, redis_server
 from slabtrace_app.servers.given_model import checked_model
 from slabtrace_app.servers.setup import existing, folder
 from slabtrace_app.servers.setup.network import is_listening, local_host, require_free

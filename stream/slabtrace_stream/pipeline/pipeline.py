@@ -22,6 +22,7 @@ from slabtrace_stream.ledger import Ledger
 from slabtrace_stream.pipeline.model_registry import LiveModel, live_version
 from slabtrace_stream.pipeline.scoring import (
     colour_readings,
+    inspect_photos,
     leave_unscored,
     score_photo,
     score_readings,
@@ -53,6 +54,7 @@ class Pipeline:
         self._redis = redis
         self._store = store
         self._live = LiveModel(redis, store)
+        self._replay_failures: list[Exception] | None = None
         self._batches = 0
         self._paused_until: dict[str, float] = {}
         self._checked_model: str | None = None
@@ -70,33 +72,34 @@ class Pipeline:
         Only a transient failure is raised, and the caller then tries the batch again.
         """
         record = self._record_guarded if self._batches < _GUARDED_BATCHES else self._record
-        isolate_failures(facts, record, partial(dead_letters.set_aside, self._redis, self._store))
+        isolate_failures(facts, record, self._set_aside)
         self._batches += bool(facts)
 
     def replay(self) -> Iterator[Rejected]:
         """Tries the set-aside messages again, and gives each one that now goes through."""
-        for entry, fact in dead_letters.awaiting_replay(self._redis, self._store):
-            failed: dict[bytes, Exception] = {}
-            forget_crashes(self._redis, fact.digest)
-            isolate_failures([fact], self._record, partial(_note_failure, failed))
-            if not failed:
-                dead_letters.forget(self._redis, entry)
-                yield entry
-
-    def propagate(self) -> bool:
-        """Does one step of the changes that reach many records. True if more steps wait."""
-        return self._background_step("Propagating a change", self.ledger.work)
+        forget_crashes(self._redis)
+        try:
+            for entry, fact in dead_letters.awaiting_replay(self._redis, self._store):
+                self._replay_failures = []
+                isolate_failures([fact], self._record, self._set_aside)
+                if not self._replay_failures:
+                    dead_letters.forget(self._redis, entry)
+                    yield entry
+        finally:
+            self._replay_failures = None
 
     def catch_up(self) -> bool:
         """Does a little of all the work that waits, and gives True if it made progress.
 
-        It is for the frames lane. Fingerprint searches wait after a cut, a retraction or a restart.
-        Records wait to be judged again after a change of model.
+        It is for the frames lane. Changes that reach many records are made in steps. Fingerprint
+        searches wait after a cut, a retraction or a restart. Records wait to be judged again after
+        a change of model.
         """
         self._check_model()
+        propagated = self._background_step("Propagating a change", self.ledger.work)
         searched = self._background_step("Searching fingerprints", self._search)
         judged = not self.problem and self._background_step("Judging again", self._judge_stale)
-        return self.propagate() or searched or judged
+        return propagated or searched or judged
 
     def _background_step(self, name: str, step: Callable[[], bool]) -> bool:
         """A fault in background work must not end the process, and stop new messages with it."""
@@ -125,7 +128,7 @@ class Pipeline:
             )
         elif model:
             try:
-                getattr(model, "check_ready", int)()
+                model.check_ready()
             except Unavailable as error:
                 self.problem = f"frames are kept, but cannot be scored: {error}"
         self._checked_model = version
@@ -139,7 +142,7 @@ class Pipeline:
         """A process that sees no frame never loads the fingerprints."""
         from slabtrace_stream.fingerprints.matcher import Matcher
 
-        return Matcher(self._redis, self._store, self.ledger)
+        return Matcher(self._redis, self._store, self.ledger, self._set_aside)
 
     def _judge_stale(self) -> bool:
         slabs = self.ledger.stale(_STALE_AT_ONCE)
@@ -160,15 +163,25 @@ class Pipeline:
             return False
         return True
 
+    def _set_aside(self, fact: Fact, error: Exception) -> None:
+        if self._replay_failures is None:
+            dead_letters.set_aside(self._redis, self._store, fact, error)
+        else:
+            self._replay_failures.append(error)  # it keeps the entry that it has
+
     def _record_guarded(self, facts: Sequence[Fact]) -> None:
         with crash_counter(self._redis, *(fact.digest for fact in facts), stage="recording"):
             self._record(facts)
 
     def _record(self, facts: Sequence[Fact]) -> None:
+        frames = [fact for fact in facts if isinstance(fact.message, Photo)]
         colour_readings(facts)
+        for frame in frames:
+            with crash_counter(self._redis, frame.digest, stage="inspecting"):
+                inspect_photos(self._store, [frame])
         self.ledger.record(facts, partial(self._score, facts))
         note_cuts_and_retractions(self._redis, facts)
-        if frames := [fact for fact in facts if isinstance(fact.message, Photo)]:
+        if frames:
             self._queue_unscored(frames)
             self._matcher.take(frames)
 
@@ -202,7 +215,3 @@ class Pipeline:
             if fact.score and fact.score.model == model.version:
                 scores[fact.message.slab][fact.digest] = fact.score
         return scores
-
-
-def _note_failure(failed: dict[bytes, Exception], fact: Fact, error: Exception) -> None:
-    failed[fact.digest] = error

@@ -24,7 +24,7 @@ class PoisonMessage(SlabtraceError):
 
 
 @contextmanager
-def crash_counter(redis: Redis, *names: bytes, stage: str = "processing") -> Iterator[None]:
+def crash_counter(redis: Redis, *names: bytes, stage: str) -> Iterator[None]:
     """Guards one `stage` of the work on the items with these `names`.
 
     Each stage has its own count. At the limit, every entry to the block raises PoisonMessage,
@@ -44,8 +44,6 @@ def crash_counter(redis: Redis, *names: bytes, stage: str = "processing") -> Ite
         redis.hdel(keys.CRASH_COUNTS, *fields)
 
 
-def forget_crashes(redis: Redis, name: bytes) -> None:
-    """Lets every stage try the item again."""
-    fields = [f for f in redis.hkeys(keys.CRASH_COUNTS) if f.partition(b":")[2] == name]
-    if fields:
-        redis.hdel(keys.CRASH_COUNTS, *fields)
+def forget_crashes(redis: Redis) -> None:
+    """Lets every stage try every item again."""
+    redis.delete(keys.CRASH_COUNTS)

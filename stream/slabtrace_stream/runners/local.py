@@ -21,9 +21,9 @@ def run_lane(plant: Plant, lane: Lane) -> None:
         MqttSource(plant, lane, reporter, pipeline.process, shared=False) as source,
     ):
         retry_forever(partial(pipeline.warm_up, frames=lane.frames), reporter.set_trouble)
-        background = pipeline.catch_up if lane.frames else pipeline.propagate
         more = False
         while True:
             reporter.set_problem(pipeline.problem)
             source.step(0 if more else IDLE_S)
-            more = retry_forever(background, reporter.set_trouble)
+            if lane.frames:
+                more = retry_forever(pipeline.catch_up, reporter.set_trouble)

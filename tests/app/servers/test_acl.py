@@ -10,7 +10,7 @@ from slabtrace.config.plant import Plant
 from slabtrace.errors import BadInput, NotFound, Unavailable
 from slabtrace.mqtt import topics
 from slabtrace.mqtt.topics import station_topic
-from slabtrace_app.servers import mosquitto
+from slabtrace_app.servers.embedded import mosquitto
 from slabtrace_app.servers.running import ANY_PORTS
 from slabtrace_app.servers.setup.folder import initialise
 from slabtrace_app.servers.setup.logins import is_accepted, role_login

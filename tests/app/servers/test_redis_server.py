@@ -6,7 +6,8 @@ import pytest
 
 from slabtrace.config.plant import Plant
 from slabtrace.errors import Unavailable
-from slabtrace_app.servers import programs, redis_server
+from slabtrace_app.servers import programs
+from slabtrace_app.servers.embedded import redis_server
 
 # Answers as Debian 12's Redis does.
 OLDER = """#!/bin/sh

@@ -17,7 +17,7 @@ from slabtrace.config.plant import Plant
 from slabtrace.config.settings import Settings
 from slabtrace.errors import BadInput, SlabtraceError, Unavailable
 from slabtrace.storage.connection import connect
-from slabtrace_app.servers import mosquitto, redis_server
+from slabtrace_app.servers.embedded import mosquitto, redis_server
 from slabtrace_app.servers.running import ANY_PORTS
 from slabtrace_app.servers.setup import certificates
 from slabtrace_app.servers.setup.existing import broker_from_url

@@ -106,3 +106,10 @@ def test_a_reader_that_resumes_from_before_the_retention_is_told(line):
     with pytest.raises(EventsExpired):
         list(line.client.events(missed_one, follow=False))
     assert line["A"].location == "yard"
+
+
+def test_a_fault_in_background_work_stops_no_message(line, monkeypatch, caplog):
+    monkeypatch.setattr(line.pipeline.ledger, "work", lambda: 1 / 0)
+    line.send(reading("A", "Red", 0))
+    line.send(reading("B", "Red", 0))
+    assert (line["B"].variety, caplog.text.count("ZeroDivisionError")) == ("Red", 1)

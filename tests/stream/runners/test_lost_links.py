@@ -10,7 +10,7 @@ import redis
 from slabtrace import Client
 from slabtrace.mqtt import topics
 from slabtrace.records import SlabChanged
-from slabtrace_app.servers.mosquitto import FOLDER
+from slabtrace_app.servers.embedded.mosquitto import FOLDER
 from tests.support.line import Line, message, reading
 from tests.support.mqtt import Peer
 from tests.support.proxy import Proxy

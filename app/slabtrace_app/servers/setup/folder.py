@@ -11,7 +11,7 @@ from slabtrace.config.plant import Plant
 from slabtrace.config.settings import Servers
 from slabtrace.errors import BadInput
 from slabtrace.storage.atomic_write import write_durably
-from slabtrace_app.servers import mosquitto, redis_server
+from slabtrace_app.servers.embedded import mosquitto, redis_server
 from slabtrace_app.servers.setup import existing
 from slabtrace_app.servers.setup.certificates import SERVER_FILE, ensure_certificates
 from slabtrace_app.servers.setup.logins import role_login

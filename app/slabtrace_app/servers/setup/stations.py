@@ -14,7 +14,7 @@ from slabtrace.messages import Status, check_text
 from slabtrace.mqtt import topics
 from slabtrace.names import normalise_name
 from slabtrace.storage.atomic_write import write_durably
-from slabtrace_app.servers import mosquitto
+from slabtrace_app.servers.embedded import mosquitto
 from slabtrace_app.servers.setup.logins import (
     ANSWER_WITHIN_S,
     is_accepted,

@@ -12,7 +12,6 @@ from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
 from slabtrace.storage.file_store import FileStore
 from slabtrace_stream.ingest import dead_letters
-from slabtrace_stream.ingest.lanes import Lane
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 from slabtrace_stream.pipeline.pipeline import Pipeline
 from slabtrace_stream.retry import retry_forever
@@ -24,24 +23,19 @@ _log = logging.getLogger(__name__)
 class Recorder:
     """Each call lasts until it has worked. For one thread."""
 
-    def __init__(
-        self, redis: Redis, store: FileStore, reporter: HeartbeatReporter, lane: Lane
-    ) -> None:
-        self._frames = lane.frames
+    def __init__(self, redis: Redis, store: FileStore, reporter: HeartbeatReporter) -> None:
         self._redis = redis
         self._store = store
         self._reporter = reporter
         self._pipeline = Pipeline(redis, store)
 
-    def warm_up(self) -> None:
-        warm_up = partial(self._pipeline.warm_up, frames=self._frames)
+    def warm_up(self, *, frames: bool) -> None:
+        warm_up = partial(self._pipeline.warm_up, frames=frames)
         retry_forever(warm_up, self._reporter.set_trouble)
         self._reporter.set_problem(self._pipeline.problem)
 
     def catch_up(self) -> bool:
-        """One step of the lane's background work. True if more may wait."""
-        step = self._pipeline.catch_up if self._frames else self._pipeline.propagate
-        more = retry_forever(step, self._reporter.set_trouble)
+        more = retry_forever(self._pipeline.catch_up, self._reporter.set_trouble)
         self._reporter.set_problem(self._pipeline.problem)
         return more
 

@@ -16,7 +16,8 @@ from slabtrace.errors import NewerFormat
 from slabtrace.storage.facts import Fact
 from slabtrace.storage.file_store import FileStore
 
-FORMAT_VERSION = 1
+# 2 added kinds of message, on which a worker of format 1 must wait instead of setting them aside.
+FORMAT_VERSION = 2
 
 # Well under the megabyte that Kafka and Faust allow by default.
 MAX_BYTES = 256_000

@@ -68,7 +68,7 @@ class LaneWorker:
         self._redis = connect(plant.servers().redis_url)
         self.reporter = HeartbeatReporter(self._redis, role, [role])
         self._store = FileStore(plant.store_url())
-        self._recorder = Recorder(self._redis, self._store, self.reporter, lane)
+        self._recorder = Recorder(self._redis, self._store, self.reporter)
         self._executor = DaemonExecutor()
         self._app: Any = None
 
@@ -93,8 +93,7 @@ class LaneWorker:
             failure,
             self._run_faust(),
             watch_lag(self._kafka, topic, self._offsets, self.reporter),
-            self._catch_up(),
-            *([] if self._lane.frames else [self._copy_labelled()]),
+            self._catch_up() if self._lane.frames else self._copy_labelled(),
         )
 
     async def leave(self) -> None:
@@ -132,7 +131,7 @@ class LaneWorker:
         self._kafka = retry_forever(partial(self._kafka.with_prefix, self._redis), on_trouble)
         retry_forever(partial(require_plants_store, self._redis, self._store), on_trouble)
         retry_forever(partial(ensure_topic, self._kafka, self._lane.name), on_trouble)
-        self._recorder.warm_up()
+        self._recorder.warm_up(frames=self._lane.frames)
         _log.info("Working on the Kafka topic %s", self._kafka.topic(self._lane.name))
 
     async def _run_faust(self) -> None:

@@ -8,7 +8,6 @@ from slabtrace.errors import NewerFormat
 from slabtrace.messages import Cut, Move
 from slabtrace.storage.facts import Fact
 from slabtrace.storage.file_store import FileStore
-from slabtrace_stream.ingest.lanes import LANES
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 from slabtrace_stream.runners.cluster import serialization
 from slabtrace_stream.runners.cluster.recorder import Recorder
@@ -51,16 +50,14 @@ def test_no_record_is_too_large_for_kafka(tmp_path):
 
 def test_a_newer_format_waits_for_an_upgrade():
     with pytest.raises(NewerFormat):
-        serialization.unpack(msgspec.msgpack.encode({"version": 2, "facts": "new"}), store=None)
+        serialization.unpack(msgspec.msgpack.encode({"version": 99, "facts": "new"}), store=None)
 
 
 def test_a_foreign_record_is_set_aside_and_its_neighbours_are_recorded(empty_line):
     line = empty_line
     facts, _ = line.validator.admit([reading("S1", "Red", 0)])
     [sound] = serialization.pack(facts, 1, line.store)
-    recorder = Recorder(
-        line.redis, line.store, HeartbeatReporter(line.redis, "worker", []), LANES["readings"]
-    )
+    recorder = Recorder(line.redis, line.store, HeartbeatReporter(line.redis, "worker", []))
     recorder.record([b"hello", b"", sound.value], waited_s=0)
     assert line["S1"].readings == 1
     assert {line.store.get(entry.sha256) for entry in line.client.rejected()} == {b"hello", b""}

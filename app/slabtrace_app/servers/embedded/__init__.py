@@ -1,0 +1,1 @@
+"""The settings and child processes of the plant's own Mosquitto and Redis."""
