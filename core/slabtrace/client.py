@@ -1,9 +1,7 @@
 """Reads a plant, for dashboards and retraining jobs."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
@@ -12,23 +10,26 @@ import msgspec
 from slabtrace import learning
 from slabtrace.config.catalogue import Catalogue, Variety
 from slabtrace.config.plant import Plant
-from slabtrace.errors import NotFound
-from slabtrace.health import Health, Heartbeat, StationHealth, is_ready
+from slabtrace.errors import NotFound, Unavailable
+from slabtrace.health import Health, read_health
 from slabtrace.learning import DoubtedLabel, ModelInfo, Retraining, StationDrift
-from slabtrace.messages import Status
 from slabtrace.names import name_key, normalise_id, normalise_name
 from slabtrace.records import AnyEvent, Container, Labelled, OrderRecord, Record, Rejected
 from slabtrace.storage import keys, streams
-from slabtrace.storage.connection import check_format, connect, unavailable_on_error
+from slabtrace.storage.connection import check_format, connect, is_upgraded, unavailable_on_error
 from slabtrace.storage.consumer_group import ConsumerGroup
 from slabtrace.storage.dossiers import (
     CONTAINER_DOSSIER,
     DOSSIER,
+    LOAD,
     LOCATION_DOSSIER,
     ORDER_DOSSIER,
+    PAGE,
     ContainerDossier,
     Dossier,
     OrderDossier,
+    PageOwner,
+    page_name,
 )
 from slabtrace.storage.facts import Fact, unretracted
 from slabtrace.storage.label_index import labelled_in
@@ -65,11 +66,13 @@ class Client:
     def records_of(self, ids: Sequence[str]) -> list[Record]:
         """The records of those of `ids` that have one."""
         with unavailable_on_error(), self.redis.pipeline(transaction=False) as pipe:
-            pipe.hget(keys.PLANT, "format")
+            pipe.hmget(keys.PLANT, ["format", "upgrade"])
             for id_ in ids:
-                pipe.hgetall(keys.slab(normalise_id(id_) or id_))
-            stored_format, *hashes = pipe.execute()
+                pipe.hgetall(keys.slab(_normal(id_)))
+            (stored_format, upgrade), *hashes = pipe.execute()
         check_format(stored_format)
+        if not is_upgraded(stored_format, upgrade):
+            raise Unavailable("the plant's records are being upgraded, which `slabtrace up` does")
         return [from_hash(fields) for fields in hashes if fields]
 
     def records(self) -> Iterator[Record]:
@@ -88,20 +91,54 @@ class Client:
             start = b"(" + page[-1]
 
     def dossiers_of(self, ids: Sequence[str]) -> list[Dossier]:
-        """The facts behind the records of those of `ids` that have one."""
+        """All the facts behind the records of those of `ids` that have one."""
         with unavailable_on_error():
-            packed = self.redis.hmget(keys.DOSSIERS, ids) if ids else []
-        return [DOSSIER.unpack(data) for data in packed if data]
+            packed = self.redis.hmget(keys.DOSSIERS, list(map(_normal, ids))) if ids else []
+        dossiers = [each for data in packed if data and (each := DOSSIER.unpack(data)).record]
+        for dossier in dossiers:
+            if archive := dossier.archive:
+                facts = dossier.facts + archive.unpaged
+                dossier.facts = self._with_pages("slab", dossier.id, archive.pages, facts)
+        return dossiers
 
     def container_dossier(self, id: str) -> ContainerDossier:
-        with unavailable_on_error():
-            packed = self.redis.hget(keys.CONTAINERS, id)
-        if packed is None:
-            raise NotFound(f"no container has the ID {id!r}")
-        return CONTAINER_DOSSIER.unpack(packed)
+        """With all of its facts."""
+        dossier = self._container_dossier(id)
+        if dossier.pages:
+            dossier.facts = self._with_pages("container", dossier.id, dossier.pages, dossier.facts)
+        return dossier
 
     def container(self, id: str) -> Container:
-        return self.container_dossier(id).record or Container(id=id)
+        """With its shipments, the oldest first."""
+        record = self._container_dossier(id).record
+        assert record is not None
+        with unavailable_on_error():
+            names = self.redis.zrange(keys.shipments(record.id), 0, -1)
+            packed = self.redis.hmget(keys.LOADS, names) if names else []
+        record.shipments = [LOAD.unpack(data).shipment() for data in packed if data]
+        return record
+
+    def containers_of(self, ids: Sequence[str]) -> list[Container]:
+        """The records of those of `ids` that have one, without their shipments."""
+        with unavailable_on_error():
+            packed = self.redis.hmget(keys.CONTAINERS, list(map(_normal, ids))) if ids else []
+        return [
+            record for data in packed if data and (record := CONTAINER_DOSSIER.unpack(data).record)
+        ]
+
+    def _container_dossier(self, id: str) -> ContainerDossier:
+        with unavailable_on_error():
+            packed = self.redis.hget(keys.CONTAINERS, _normal(id))
+        if packed is None or (dossier := CONTAINER_DOSSIER.unpack(packed)).record is None:
+            raise NotFound(f"no container has the ID {id!r}")
+        return dossier
+
+    def _with_pages(self, owner: PageOwner, id: str, pages: int, facts: list[Fact]) -> list[Fact]:
+        names = [page_name(owner, id, number) for number in range(pages)]
+        with unavailable_on_error():
+            packed = self.redis.hmget(keys.PAGES, names) if names else []
+        paged = [fact for data in packed if data for fact in PAGE.unpack(data).facts]
+        return sorted({fact.digest: fact for fact in paged + facts}.values(), key=Fact.order)
 
     def order_dossier(self, id: str) -> OrderDossier:
         with unavailable_on_error():
@@ -111,8 +148,9 @@ class Client:
         return ORDER_DOSSIER.unpack(packed)
 
     def order(self, id: str) -> OrderRecord:
-        dossier = self.order_dossier(id)
-        return dossier.record or OrderRecord(id=dossier.id)
+        if (record := self.order_dossier(id).record) is None:
+            raise NotFound(f"no order has the ID {id!r}")
+        return record
 
     def orders(self, start: int = 0, count: int | None = None) -> list[OrderRecord]:
         """The orders, the most recently changed first."""
@@ -120,7 +158,7 @@ class Client:
         with unavailable_on_error():
             ids = self.redis.zrevrange(keys.ORDER_IDS, start, end)
             packed = self.redis.hmget(keys.ORDERS, ids) if ids else []
-        return [record for data in packed if (record := ORDER_DOSSIER.unpack(data).record)]
+        return [record for data in packed if data and (record := ORDER_DOSSIER.unpack(data).record)]
 
     def latest_count(self, location: str) -> Fact | None:
         """The latest stocktake of a location that stands. Its `message` is a `Count`."""
@@ -152,6 +190,7 @@ class Client:
     def trace(self, id: str) -> Trace:
         """A slab's history, where it came from and what became of it."""
         record = self.record(id)
+        id = record.id
         family = [record]
         for member in family:
             family += self.records_of(member.pieces + _listed(member.renamed_to))
@@ -243,24 +282,8 @@ class Client:
         return [msgspec.json.decode(data, type=Rejected) for data in found if data]
 
     def health(self) -> Health:
-        with unavailable_on_error(), self.redis.pipeline() as pipe:
-            pipe.hget(keys.PLANT, "model").zcard(keys.ALL).hlen(keys.REJECTED).zcard(keys.STALE)
-            pipe.zrangebyscore(keys.PROCESSES, time.time(), "+inf")
-            pipe.hgetall(keys.STATIONS).hgetall(keys.LAST_HEARD)
-            model, slabs, rejected, stale, heartbeats, statuses, heard = pipe.execute()
-        processes = [msgspec.json.decode(heartbeat, type=Heartbeat) for heartbeat in heartbeats]
-        return Health(
-            ready=is_ready(processes),
-            model=model.decode() if model else None,
-            slabs=slabs,
-            rejected=rejected,
-            stale=stale,
-            processes=sorted(processes, key=lambda heartbeat: heartbeat.name),
-            stations=[
-                _station(name, statuses.get(name), heard.get(name))
-                for name in sorted({*statuses, *heard})
-            ],
-        )
+        with unavailable_on_error():
+            return read_health(self.redis)
 
 
 def event_of(entry: streams.Entry) -> AnyEvent:
@@ -278,9 +301,5 @@ def _listed(id: str | None) -> list[str]:
     return [] if id is None else [id]
 
 
-def _station(name: bytes, status: bytes | None, heard: bytes | None) -> StationHealth:
-    return StationHealth(
-        name=name.decode(),
-        status=msgspec.json.decode(status, type=Status) if status else None,
-        last_heard=datetime.fromtimestamp(float(heard), UTC) if heard else None,
-    )
+def _normal(id: str) -> str:
+    return normalise_id(id) or id

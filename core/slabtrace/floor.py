@@ -89,8 +89,7 @@ def at_stage(client: Client, name: str, start: int = 0, count: int = 50) -> Queu
 def alerts(client: Client, start: int = 0, count: int = 50) -> Alerts:
     total_slabs, slabs = _page(client, keys.SLAB_ALERTS, start, count)
     total_crates, crates = _page(client, keys.CRATE_ALERTS, start, count)
-    containers = [client.container(id_) for id_ in crates]
-    return Alerts(total_slabs, total_crates, client.records_of(slabs), containers)
+    return Alerts(total_slabs, total_crates, client.records_of(slabs), client.containers_of(crates))
 
 
 def search(client: Client, text: str, count: int = 50) -> Hits:
@@ -106,7 +105,7 @@ def search(client: Client, text: str, count: int = 50) -> Hits:
         texts(dict.fromkeys(id_ for ids in replies[side::2] for id_ in ids))[:count]
         for side in (0, 1)
     )
-    return Hits(client.records_of(slabs), [client.container(id_) for id_ in crates])
+    return Hits(client.records_of(slabs), client.containers_of(crates))
 
 
 def texts(members: Iterable[bytes]) -> list[str]:

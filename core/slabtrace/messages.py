@@ -242,6 +242,10 @@ class Describe(Message, kw_only=True):
         if self.size_mm is not None:
             self.size_mm = _size(self.size_mm)
 
+    @property
+    def is_bare(self) -> bool:
+        return not (self.size_mm or self.finish or self.attributes)
+
 
 class Cut(Message, kw_only=True):
     """A block, slab or piece became `pieces`. `size_mm` is one size for all, or one a piece.

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from slabtrace.messages import SizeMm
-from slabtrace.verdicts import Rank
+from slabtrace.verdicts import Measurement, Rank
 
 SlabStatus = Literal["confirmed", "unverified", "mismatch", "identified", "uncertain", "unknown"]
 Source = Literal["declared", "inherited", "measured"]
@@ -164,6 +164,8 @@ class Record(Struct, kw_only=True):
     shade_error: float | None = None
     decision: Decision | None = None
     shortlist: list[str] = []
+    settle_with: Measurement | None = None
+    typical: bool = True
     advice: str | None = None
     geometry: Geometry | None = None
     unconfirmed: bool = False

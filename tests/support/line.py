@@ -1,4 +1,4 @@
-"""The intake and the pipeline on a real Redis, with no broker between a test and them."""
+"""Validation and the pipeline on a real Redis, with no broker between a test and them."""
 
 import json
 from datetime import UTC, datetime, timedelta
@@ -44,6 +44,14 @@ def reading(slab, stone, minute, **fields):
     """It is its stone's typical curve, which every model here is sure of."""
     curve = {"wavelengths_nm": GRID, "reflectance": reflectance(stone, 3)}
     return message("spectrum", minute, slab=slab, **curve | fields)
+
+
+def labels(*slabs, variety="Grey", minute=0, **fields):
+    return [message("label", minute, slab=slab, variety=variety, **fields) for slab in slabs]
+
+
+def kinds(notes):
+    return [note.kind for note in notes]
 
 
 def retraction(target, minute, **fields):

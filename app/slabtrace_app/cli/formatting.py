@@ -118,6 +118,7 @@ def health(plant: "Health", http_url: str | None) -> str:
     return _table(
         {
             "Ready": "yes" if plant.ready else "no",
+            "Problems": _lines(plant.problems),
             "Dashboard": http_url,
             "Model": plant.model or "none yet",
             "Slabs": f"{plant.slabs}" + f" ({plant.stale} to judge again)" * bool(plant.stale),
@@ -135,9 +136,11 @@ def _process(heartbeat: "Heartbeat") -> str:
 
 def _station(station: "StationHealth") -> str:
     facts = []
-    if status := station.status:
-        facts += ["online" if status.online else "offline", f"{status.backlog} waiting"]
-        facts += status.warnings
+    if station.silent_since:
+        facts += [f"silent since {station.silent_since:%Y-%m-%d %H:%M:%S%z}", "backlog unknown"]
+    elif status := station.status:
+        facts += ["online" if status.online else "offline", f"{station.backlog or 0} waiting"]
+    facts += station.warnings + [f"{station.rejected} rejected"] * bool(station.rejected)
     if station.last_heard:
         facts.append(f"last message {station.last_heard:%Y-%m-%d %H:%M:%S%z}")
     return f"{station.name}: {'; '.join(facts)}"

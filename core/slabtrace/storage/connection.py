@@ -56,3 +56,8 @@ def check_format(stored: bytes | None) -> None:
         raise NewerFormat(
             f"this plant's records have format {int(stored)}, which needs a newer Slabtrace"
         )
+
+
+def is_upgraded(stored_format: bytes | None, progress: bytes | None) -> bool:
+    """Whether no migration is due or under way, given the plant's `format` and `upgrade` fields."""
+    return progress is None and (stored_format is None or int(stored_format) >= keys.FORMAT_VERSION)

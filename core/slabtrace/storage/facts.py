@@ -126,6 +126,8 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
         geometry: The size of the stone in a photo that shows all of it at a known scale.
         edges_seen: The photo shows the stone's own edges, so it is no close-up of a larger one.
         rivals: The stones whose photos all show its grain, so that none was taken for its parent.
+        container_location: In a slab's share of a `pack` or `return`, where the container stood.
+        container_order: In a slab's share of a `ship`, the order that the load was packed for.
     """
 
     station: str
@@ -143,6 +145,8 @@ class Fact(Struct, kw_only=True, omit_defaults=True):
     geometry: Geometry | None = None
     edges_seen: bool = False
     rivals: tuple[str, ...] = ()
+    container_location: str | None = None
+    container_order: str | None = None
 
     @property
     def time(self) -> datetime:

@@ -16,7 +16,6 @@ NO_SHADE = -1
 # A field of keys.AREAS counts the sized pieces above this bit, and their cm² below it.
 ONE_SIZED = 1 << 40
 
-_THICKEST_SLAB_MM = 300
 _AXIS = 1 << 16
 
 
@@ -46,9 +45,7 @@ def recent(ids_key: str) -> str:
 
 
 def area_cm2(record: Record) -> int | None:
-    """Of its face. A block has none to sell."""
-    size = record.size_mm
-    return round(size[0] * size[1] / 100) if size and min(size) <= _THICKEST_SLAB_MM else None
+    return None if record.area_m2 is None else round(record.area_m2 * 10_000)
 
 
 def shade_score(lab: Lab | None) -> int:

@@ -1,6 +1,6 @@
 """Every Redis key. docs/architecture.md says what each holds."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def slab(id: str) -> str:
@@ -20,6 +20,11 @@ def sign_in(kind: str, digest: str) -> str:
 def shipments(container: str) -> str:
     """The names of the loads that left in a container, by time."""
     return index(f"shipments:{container}")
+
+
+def photographed(station: str) -> str:
+    """The slabs that one fixed camera has photographed."""
+    return index(f"photographed:{station}")
 
 
 def clock_anchors(station: str, direction: str) -> str:

@@ -13,7 +13,7 @@ _JSON_FIELDS = frozenset(
     {"confidence", "pieces", "readings", "frames", "ranking", "reasons", "enough"}
     | {"alerts", "flags", "place", "lab", "size_mm", "void", "stock", "area_m2", "held"}
     | {"attributes", "decision", "shortlist", "geometry", "unconfirmed"}
-    | {"shade_readings", "shade_error"}
+    | {"shade_readings", "shade_error", "typical"}
 )
 _NEVER = object()
 # The fields up to `frames` always stand in the hash; the later ones not while they have this value.

@@ -1,4 +1,4 @@
-"""Keeps the labelled stream, and the shelves that training draws from, in step with the labels."""
+"""Keeps the labelled stream, and the index that training draws from, in step with the labels."""
 
 from collections import Counter
 
@@ -8,45 +8,51 @@ from slabtrace.storage import keys
 from slabtrace.storage.dossiers import Dossier
 from slabtrace.storage.facts import Photo, Reading
 from slabtrace.storage.label_index import class_key, class_name, labelled_of, measurements_of
-from slabtrace_stream.ledger.rules.inheritance import InheritedState
+from slabtrace_stream.ledger.rules.inheritance import StoneState
 from slabtrace_stream.ledger.store.transaction import Transaction
+from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
 
 
-def update_labelled(transaction: Transaction, dossier: Dossier, inherited: InheritedState) -> None:
-    """Adds an entry for each of a slab's own measurements whose label is new, changed or gone."""
-    declared = inherited.declaration
-    label = declared.variety if declared and declared.teaches else None
+def update_labelled(unit: UnitOfWork, dossier: Dossier, stone: StoneState) -> None:
+    """Adds an entry for each of a slab's own measurements whose label is new, changed or gone.
+
+    Nothing is taught by a poor photo, an archived reading, a misspelt variety, or a later stone
+    under the same ID.
+    """
+    declared = stone.declaration
+    teaches = declared and declared.teaches and not unit.spellings.misspelt(declared.variety)
+    label = declared.variety if declared and teaches else None
+    facts = stone.life.facts
+    others = [*dossier.facts[len(facts) :], *(dossier.archive.unpaged if dossier.archive else ())]
     changed = []
     finishes: dict[bytes, str | None] = {}
-    for fact in dossier.facts:
-        variety = None if fact.retractions and fact.retracted else label
+    for at, fact in enumerate(facts + others if others else facts):
+        is_void = at >= len(facts) or fact.advice or (fact.retractions and fact.retracted)
+        variety = None if is_void else label
         if variety != fact.taught and isinstance(fact.message, Reading | Photo):
-            entry = labelled_of(fact, fact.message, inherited.block, variety)
-            if inherited.finish and not entry.finish:
+            entry = labelled_of(fact, fact.message, stone.block, variety)
+            if stone.finish and not entry.finish:
                 finishes = finishes or _finishes(dossier)
                 entry.finish = finishes.get(fact.digest)
             entry.corrects, fact.taught = fact.taught, variety
-            transaction.write(
+            unit.transaction.write(
                 *("XADD", keys.LABELLED, "*", "slab", entry.slab, "variety", variety or ""),
                 *("kind", entry.kind, "data", msgspec.json.encode(entry)),
             )
             changed += [(entry.kind, name) for name in (entry.corrects, variety) if name]
-    if changed:
-        _reshelve(transaction, dossier, Counter(changed))
+    for (kind, variety), count in Counter(changed).items():
+        unit.transaction.write("HINCRBY", keys.LABEL_CHANGES, class_name(kind, variety), count)
+        index_class(unit.transaction, dossier, kind, variety)
 
 
 def _finishes(dossier: Dossier) -> dict[bytes, str | None]:
     return {f.digest: getattr(f.message, "finish", None) for f in measurements_of(dossier)}
 
 
-def _reshelve(
-    transaction: Transaction, dossier: Dossier, changes: Counter[tuple[str, str]]
-) -> None:
-    for (kind, variety), count in changes.items():
-        name = class_name(kind, variety)
-        transaction.write("HINCRBY", keys.LABEL_CHANGES, name, count)
-        shelved = (f for f in dossier.facts if f.taught == variety and f.message.kind == kind)
-        if first := next(shelved, None):
-            transaction.write("ZADD", class_key(name), int(first.time.timestamp()), dossier.id)
-        else:
-            transaction.write("ZREM", class_key(name), dossier.id)
+def index_class(transaction: Transaction, dossier: Dossier, kind: str, variety: str) -> None:
+    key = class_key(class_name(kind, variety))
+    taught = (f for f in dossier.facts if f.taught == variety and f.message.kind == kind)
+    if first := next(taught, None):
+        transaction.write("ZADD", key, int(first.time.timestamp()), dossier.id)
+    else:
+        transaction.write("ZREM", key, dossier.id)

@@ -7,16 +7,27 @@ import msgspec
 from slabtrace.config.catalogue import Variety
 from slabtrace.messages import Measurement
 from slabtrace.records import Place
+from slabtrace.shades.camera import CameraCalibration
 from slabtrace.storage import keys
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
 from slabtrace.verdicts import Score
-from slabtrace_stream.ledger.filing import file_facts
-from slabtrace_stream.ledger.propagation import propagate
+from slabtrace_stream.ledger import loads
+from slabtrace_stream.ledger.filing import file_facts, note_place
+from slabtrace_stream.ledger.migration import migrate
+from slabtrace_stream.ledger.propagation import Propagation
 from slabtrace_stream.ledger.rules.lineage import Lineage
+from slabtrace_stream.ledger.store.queues import enqueue, mark_all_stale
 from slabtrace_stream.ledger.store.transaction import Transaction, transact
-from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork
-from slabtrace_stream.ledger.store.varieties import mark_stale
+from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork, cameras_of
+
+# A step of background work costs about what a batch of a few readings does.
+_SLABS_A_STEP = 16
+_QUEUES = keys.PENDING_SLABS, keys.PENDING_ORDERS, keys.PENDING_CONTAINERS
+
+
+class _NeedsMigration(Exception):
+    """The plant's records are in an earlier release's format."""
 
 
 class Ledger:
@@ -25,7 +36,7 @@ class Ledger:
         self._cards = CardCache(redis)
 
     def record(self, facts: Sequence[Fact], score: Callable[[str | None], None]) -> None:
-        """Takes facts in. When it returns, Redis has them with all that follows from them.
+        """Takes facts in. When it returns, Redis has them and the records that they name.
 
         `score` scores the facts with the model of the version given. It is called inside the
         transaction, so that a change of model meanwhile has them scored again.
@@ -34,8 +45,6 @@ class Ledger:
         def file(unit: UnitOfWork) -> None:
             score(unit.model)
             file_facts(unit, facts)
-            for fact in facts:
-                _note_place(unit, getattr(fact.message, "slab", ""), fact.place)
 
         self._change(file)
 
@@ -57,9 +66,9 @@ class Ledger:
                 return
             for fact in unit.slabs[slab].facts:
                 if fact.digest == digest:
-                    unit.slabs.edit(slab)
+                    unit.change_slab(slab)
                     fact.place, fact.rivals = place, tuple(rivals)
-                    _note_place(unit, slab, place)
+                    note_place(unit, slab, fact)
 
         self._change(amend)
 
@@ -70,21 +79,55 @@ class Ledger:
         def use(transaction: Transaction) -> None:
             if (transaction.read(keys.PLANT, ["catalogue"])[0] or b"[]") != data:
                 transaction.write("HSET", keys.PLANT, "catalogue", data)
-                mark_stale(transaction, keys.ALL)
+                mark_all_stale(transaction)
 
         transact(self.redis, use)
+
+    def camera(self, station: str) -> CameraCalibration:
+        return cameras_of(self.redis.hget(keys.PLANT, "cameras")).get(station, CameraCalibration())
+
+    def use_camera(
+        self, station: str, calibration: CameraCalibration, slabs: Sequence[str]
+    ) -> None:
+        """Sets a fixed camera's calibration, and has the `slabs` that it photographed redone."""
+
+        def use(transaction: Transaction) -> None:
+            cameras = {**cameras_of(transaction.read(keys.PLANT, ["cameras"])[0])}
+            cameras[station] = calibration
+            transaction.write("HSET", keys.PLANT, "cameras", msgspec.json.encode(cameras))
+            enqueue(transaction, keys.PENDING_SLABS, slabs)
+
+        transact(self.redis, use)
+
+    def work(self) -> bool:
+        """Does one short step of the changes that reach many records. True if any waited."""
+        if not self.redis.exists(*_QUEUES):
+            return False
+
+        def take(unit: UnitOfWork, queue: str, count: int) -> list[str]:
+            if ids := self.redis.zrange(queue, 0, count - 1):
+                unit.transaction.write("ZREM", queue, *ids)
+            return [id_.decode() for id_ in ids]
+
+        def step(unit: UnitOfWork) -> None:
+            if slabs := take(unit, keys.PENDING_SLABS, _SLABS_A_STEP):
+                unit.todo.heirs.update(dict.fromkeys(slabs))
+            elif orders := take(unit, keys.PENDING_ORDERS, 1):
+                unit.todo.orders[orders[0]] = None
+                unit.todo.large_orders.add(orders[0])
+            for id_ in () if slabs else take(unit, keys.PENDING_CONTAINERS, _SLABS_A_STEP):
+                unit.todo.containers[id_] = unit.todo.loads[loads.present_load(id_)] = None
+
+        self._change(step, heirs=_SLABS_A_STEP)
+        return True
 
     def queue(self, slabs: Sequence[str]) -> None:
         """Has these slabs judged again."""
         if slabs:
             self.redis.zadd(keys.STALE, dict.fromkeys(slabs, 0))
 
-    def work(self) -> bool:
-        """Does one short step of the work that waits. True if it did any."""
-        return False
-
     def stale(self, count: int) -> list[str]:
-        """Some of the slabs that wait to be worked out again."""
+        """Some of the slabs that wait to be judged again."""
         return [id_.decode() for id_ in self.redis.zrandmember(keys.STALE, count)]
 
     def outdated(self, slabs: Sequence[str], model: str) -> list[Fact]:
@@ -98,7 +141,7 @@ class Ledger:
             for id_ in line
             for fact in unit.slabs[id_].facts
             if isinstance(fact.message, Measurement)
-            and not fact.retracted
+            and not (fact.retracted or fact.advice)
             and (fact.score is None or fact.score.model != model)
         ]
 
@@ -109,24 +152,23 @@ class Ledger:
             unit.slabs.load([*slabs, *scores])
             for id_ in slabs:
                 unit.transaction.write("ZREM", keys.STALE, id_)
-                unit.slabs.edit(id_)
+                unit.change_slab(id_)
             for id_, by_digest in scores.items():
-                for fact in unit.slabs.edit(id_).facts:
-                    if fact.digest in by_digest:
-                        unit.replaced[fact.digest] = fact.score
-                        fact.score = by_digest[fact.digest]
+                for fact in unit.change_slab(id_).facts:
+                    fact.score = by_digest.get(fact.digest, fact.score)
 
         self._change(rescore)
 
-    def _change(self, edit: Callable[[UnitOfWork], None]) -> None:
+    def _change(self, edit: Callable[[UnitOfWork], None], heirs: int | None = None) -> None:
         def work(transaction: Transaction) -> None:
             unit = UnitOfWork(transaction, self._cards)
+            if not unit.is_upgraded:
+                raise _NeedsMigration
             edit(unit)
-            propagate(unit)
+            Propagation(unit, heirs).run()
 
-        transact(self.redis, work)
-
-
-def _note_place(unit: UnitOfWork, piece: str, place: Place | None) -> None:
-    if place is not None and piece not in unit.slabs[place.slab].placed:
-        unit.slabs.edit(place.slab).placed.append(piece)
+        try:
+            transact(self.redis, work)
+        except _NeedsMigration:
+            migrate(self.redis)
+            transact(self.redis, work)

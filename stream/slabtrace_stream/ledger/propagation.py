@@ -1,126 +1,257 @@
 """Carries a transaction's edits through to every record that they bear on."""
 
-from slabtrace.records import Alert, AlertRaised, ContainerChanged, Corrected, Record, SlabChanged
+from zlib import crc32
+
+from msgspec.structs import replace
+
+from slabtrace.messages import Dismiss
+from slabtrace.records import Container, Record
 from slabtrace.storage import keys
-from slabtrace.storage.dossiers import ContainerMember
-from slabtrace.storage.record_hash import changed_fields
-from slabtrace_stream.ledger.labelled_stream import update_labelled
-from slabtrace_stream.ledger.projection import RecordProjection
-from slabtrace_stream.ledger.rules import containers
-from slabtrace_stream.ledger.rules.evidence import models_in
-from slabtrace_stream.ledger.rules.lineage import Lineage
-from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork, append_event
+from slabtrace.storage.dossiers import Dossier, FoundPiece
+from slabtrace_stream.ledger import container_history, identities, loads, slab_history
+from slabtrace_stream.ledger.judgement import VerdictJudge
+from slabtrace_stream.ledger.projection import RecordProjection, received_alerts
+from slabtrace_stream.ledger.publishing import Publisher
+from slabtrace_stream.ledger.rules import alerts, containers, identity
+from slabtrace_stream.ledger.rules.inheritance import StoneState
+from slabtrace_stream.ledger.rules.lineage import own_cuts
+from slabtrace_stream.ledger.store.queues import enqueue
+from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
+
+# A message's own transaction takes on this many pieces: all those of a usual block.
+HEIRS_AT_ONCE = 200
+# A larger order is checked in the background, so that the line does not wait for it.
+ORDER_PIECES_AT_ONCE = 2000
 
 
-def propagate(unit: UnitOfWork) -> None:
-    """The steps, in order:
+class Propagation:
+    """Works through a transaction's worklist until it is empty. The earliest step with work runs:
 
     1. What happened to a container goes to the slabs that it held.
-    2. Each edited slab and all below it find their parents, which learn of their pieces.
-    3. All of those get their records, with the events, indexes and labelled entries.
-    4. The containers whose loads changed get theirs.
+    2. Changed slabs find their parents and get their records. They tell their containers when they
+       left, and their loads what they are.
+    3. The pieces of a stone whose inheritance changed get theirs, or wait in a queue.
+    4. Loads, and then orders, are checked.
+
+    Then the changed records, indexes, events and labelled entries are written.
     """
-    _carry(unit)
-    family = Lineage(unit.slabs)
-    affected = family.with_descendants(unit.slabs.edited())
-    family.load_ancestors(affected)
-    for id_ in affected:
-        _adopt(unit, family, id_)
-    judge = RecordProjection(unit, family)
-    corrections: dict[str, Corrected] = {}
-    for id_ in unit.slabs.edited():
-        _renew(unit, judge, id_, corrections)
-    for correction in corrections.values():
-        append_event(unit.transaction, correction)
-    for id_ in unit.containers.edited():
-        _renew_container(unit, id_)
-    unit.save()
+
+    def __init__(self, unit: UnitOfWork, heirs: float | None = None) -> None:
+        self.publisher = Publisher(unit)
+        self._unit = unit
+        self._heirs = HEIRS_AT_ONCE if heirs is None else heirs
+        self._judge = VerdictJudge(unit)
+        self._projection = RecordProjection(unit, self._judge)
+        self._passed_down: set[str] = set()
+        self._own_alerts: dict[str, int] = {}
+
+    def run(self) -> None:
+        self.settle()
+        self.publisher.publish()
+
+    def settle(self) -> None:
+        unit, todo = self._unit, self._unit.todo
+        while True:
+            if todo.replays:
+                self._replay_containers()
+            elif todo.slabs:
+                self._change_slabs()
+            elif todo.heirs and self._heirs > 0:
+                heirs = list(todo.heirs)[: int(min(self._heirs, len(todo.heirs)))]
+                self._heirs -= len(heirs)
+                self._project(heirs)
+            elif todo.loads:
+                loads.check_loads(unit, _taken(todo.loads))
+            elif todo.orders:
+                self._check_orders(_taken(todo.orders))
+            elif unread := [id_ for id_ in todo.alerts if id_ not in self._own_alerts]:
+                self._project(unread)
+            else:
+                break
+        enqueue(unit.transaction, keys.PENDING_SLABS, _taken(todo.heirs))
+        for id_ in _taken(todo.alerts):
+            self._renew_alerts(unit.slabs[id_])
+        self._renew_containers(_taken(todo.containers))
+
+    def _replay_containers(self) -> None:
+        unit = self._unit
+        replays, unit.todo.replays = unit.todo.replays, {}
+        present = []
+        for id_, since in replays.items():
+            dossier, removals = unit.containers[id_], id_ in unit.todo.removals
+            container_history.replay(unit, id_, since, removals=removals)
+            unit.todo.loads[loads.present_load(id_)] = None
+            later = (fact for fact in dossier.facts if fact.order() >= since)
+            if removals or any(isinstance(fact.message, Dismiss) for fact in later):
+                unit.todo.loads.update(dict.fromkeys(dossier.lasting))
+            now = containers.present_state(dossier)
+            present.append((dossier, identity.identity_of_container(id_, now)))
+        identities.update(unit, present)
+
+    def _change_slabs(self) -> None:
+        unit = self._unit
+        dossiers = [unit.slabs[id_] for id_ in unit.todo.slabs]
+        for dossier in dossiers:
+            slab_history.compact(dossier)
+        identities.update(unit, [(each, identity.identity_of_slab(each)) for each in dossiers])
+        if not unit.todo.replays and len(unit.todo.slabs) == len(dossiers):
+            self._projection, self._passed_down = RecordProjection(unit, self._judge), set()
+            self._project(_taken(unit.todo.slabs))
+
+    def _project(self, ids: list[str]) -> None:
+        unit, projection = self._unit, self._projection
+        family = projection.lineage.load_ancestors(ids)
+        # Loading a long line of ancestors is worth at least as many pieces.
+        self._heirs += max(0, len(family) - len(ids) - HEIRS_AT_ONCE)
+        relatives = {parent: None for id_ in ids for parent in self._adopt(id_)}
+        if relatives and self._passed_down:
+            unit.todo.slabs.update(dict.fromkeys(ids) | relatives)
+            return
+        due = dict.fromkeys(ids) | relatives
+        family += projection.lineage.load_ancestors(relatives)
+        states = {id_: projection.states(id_) for id_ in family}
+        memberships = []
+        for id_ in sorted(states, key=lambda id_: states[id_][0].generation):
+            if id_ in due:
+                stone = states[id_][0]
+                record = self._renew(stone)
+                members = list(projection.memberships(stone, record)) if record else []
+                if members or stone.life.dossier.loads:
+                    memberships.append((stone.life.dossier, members))
+            if id_ in due or id_ not in self._passed_down:
+                self._pass_down(states[id_])
+        if memberships:
+            loads.update_members(unit, memberships)
+            unit.todo.alerts.update({dossier.id: None for dossier, _ in memberships})
+
+    def _adopt(self, id: str) -> list[str]:
+        """Enters a slab with its parent. Gives the relatives whose records that changes."""
+        slabs, lineage = self._unit.slabs, self._projection.lineage
+        dossier, life = slabs[id], lineage.lives(id)[0]
+        link, claims = lineage.link(life), lineage.claims(life)
+        changed = []
+        former = dossier.record and dossier.record.origin
+        if former and (link is None or link.parent != former) and id in slabs[former].children:
+            del slabs.edit(former).children[id]
+            slabs[former].found.pop(id, None)
+            changed.append(former)
+        if link and slabs[link.parent].children.get(id) != link.same_stone:
+            slabs.edit(link.parent).children[id] = link.same_stone
+            changed.append(link.parent)
+        # Whether a second parent is flagged as such, or as a cycle, rests on this piece's claims.
+        others = [claim.parent for claim in claims if link is None or claim.parent != link.parent]
+        checksum = crc32(repr((claims[0].parent, others)).encode()) if others else None
+        if checksum != dossier.claims:
+            slabs.edit(id).claims = checksum
+            changed += others
+        return changed
+
+    def _renew(self, stone: StoneState) -> Record | None:
+        unit = self._unit
+        dossier = unit.slabs.edit(stone.id)
+        unit.todo.heirs.pop(stone.id, None)
+        old, record = dossier.record, self._projection.record(dossier)
+        self.publisher.note_slab(stone, old)
+        dossier.record = record
+        if stone.where.departures != dossier.departures:
+            container_history.note_departures(unit, stone.id, stone.where.departures)
+        self._tell_parent(stone)
+        self._tell_order(stone.id, old, record)
+        self._tell_corrector(stone, record)
+        self._own_alerts[stone.id] = len(record.alerts) if record else 0
+        if record:
+            record.alerts += received_alerts(dossier)
+        return record
+
+    def _pass_down(self, states: list[StoneState]) -> None:
+        """An ancestor is checked too, since one of its pieces may just have read a new state."""
+        dossier = states[0].life.dossier
+        self._passed_down.add(dossier.id)
+        pieces = dossier.children or dossier.placed or (states[0].actions and own_cuts(dossier))
+        digest = b"".join(each.digest(dossier.dispute) for each in states) if pieces else None
+        if digest != dossier.passed_down:
+            self._unit.slabs.edit(dossier.id).passed_down = digest
+            self._unit.todo.heirs.update(dict.fromkeys([*own_cuts(dossier), *dossier.placed]))
+
+    def _tell_parent(self, stone: StoneState) -> None:
+        if stone.parent and stone.link:
+            found = None
+            if stone.is_found and stone.separation.has_area and stone.face_m2:
+                found = FoundPiece(stone.link.order[0], stone.face_m2)
+            if found != stone.parent.life.dossier.found.get(stone.id):
+                pieces = self._unit.change_slab(stone.parent.id).found
+                pieces.pop(stone.id, None)
+                pieces.update({stone.id: found} if found else {})
+
+    def _tell_order(self, id: str, old: Record | None, new: Record | None) -> None:
+        was, now = (record.reserved if record and record.stock else None for record in (old, new))
+        if was != now:
+            if was:
+                del self._unit.change_order(was).reserved[id]
+            if now:
+                self._unit.change_order(now).reserved[id] = None
+
+    def _tell_corrector(self, stone: StoneState, record: Record | None) -> None:
+        """The stone that was corrected lists the orders that its pieces had left for."""
+        dossier, entry = stone.life.dossier, None
+        if record and (late := alerts.late_correction(stone, record, self._unit.spellings)):
+            record.alerts.append(late[1])
+            entry = (late[0], record.order or "") if late[0] != stone.id else None
+        if entry != dossier.counted_in:
+            self._count_correction(dossier.counted_in, -1)
+            self._count_correction(entry, 1)
+            dossier.counted_in = entry
+
+    def _count_correction(self, entry: tuple[str, str] | None, step: int) -> None:
+        if entry:
+            counts, order = self._unit.change_alerts(entry[0]).miscorrected, entry[1]
+            counts[order] = counts.get(order, 0) + step
+            if not counts[order]:
+                del counts[order]
+
+    def _renew_alerts(self, dossier: Dossier) -> None:
+        if record := dossier.record:
+            own = record.alerts[: self._own_alerts[dossier.id]]
+            dossier.record = replace(record, alerts=own + received_alerts(dossier))
+
+    def _check_orders(self, ids: list[str]) -> None:
+        unit = self._unit
+        unit.orders.load(ids)
+        for id_ in ids:
+            dossier = unit.orders.edit(id_)
+            is_large = sum(dossier.loads.values()) > ORDER_PIECES_AT_ONCE
+            if is_large and id_ not in unit.todo.large_orders:
+                enqueue(unit.transaction, keys.PENDING_ORDERS, [id_])
+            else:
+                self.publisher.note_order(dossier)
+                dossier.record = loads.check_order(unit, dossier)
+
+    def _renew_containers(self, ids: list[str]) -> None:
+        unit = self._unit
+        if ids:
+            unit.containers.load(ids)
+            unit.loads.load(map(loads.present_load, ids))
+        for id_ in ids:
+            dossier, load = unit.containers.edit(id_), unit.loads[loads.present_load(id_)]
+            now = containers.present_state(dossier)
+            record = Container(
+                id=id_,
+                slabs=sorted(load.members),
+                location=unit.spellings.location(now.location),
+                state=now.state,
+                order=load.order,
+                alerts=[alert for _, each in sorted(dossier.lasting.items()) for alert in each],
+            )
+            record.alerts = [
+                *dict.fromkeys(record.alerts),
+                *alerts.container_id_alerts(dossier, now),
+            ]
+            self.publisher.note_container(dossier)
+            dossier.record = record if dossier.facts or dossier.pages else None
+            container_history.write_pages(unit, dossier)
 
 
-def _carry(unit: UnitOfWork) -> None:
-    for container in unit.containers.edited():
-        before = containers.carried(unit.containers.as_stored(container).facts)
-        after = containers.carried(unit.containers[container].facts)
-        changed = [slab for slab in sorted({*before, *after}) if before[slab] != after[slab]]
-        unit.slabs.load(changed)
-        for slab in changed:
-            shares = [containers.share_of(fact, slab) for fact in after[slab]]
-            unit.slabs.edit(slab).carried[container] = shares
-
-
-def _adopt(unit: UnitOfWork, family: Lineage, id: str) -> None:
-    record = unit.slabs.edit(id).record
-    former = record and record.origin
-    link = family.link(id)
-    if former and (link is None or link.parent != former):
-        unit.slabs.edit(former).children.pop(id, None)
-    if link and unit.slabs[link.parent].children.get(id) != link.same_stone:
-        unit.slabs.edit(link.parent).children[id] = link.same_stone
-    # Whether a second parent is flagged as such, or as a cycle, rests on this piece's claims.
-    for claim in family.claims(id):
-        if claim is not link and (link is None or claim.parent != link.parent):
-            unit.slabs.edit(claim.parent)
-
-
-def _renew(
-    unit: UnitOfWork, judge: RecordProjection, id: str, corrections: dict[str, Corrected]
-) -> None:
-    transaction, dossier, inherited = unit.transaction, unit.slabs[id], judge.inherited(id)
-    old, new = dossier.record, judge.record(dossier)
-    dossier.record = new
-    update_labelled(transaction, dossier, inherited)
-    if unit.model and new.state == "in_stock" and models_in(inherited.line) - {unit.model}:
-        transaction.write("ZADD", keys.STALE, 0, id)
-    if new == old:
-        return
-    pairs, gone = changed_fields(old, new)
-    if pairs:
-        transaction.write("HSET", keys.slab(id), *pairs)
-    if gone:
-        transaction.write("HDEL", keys.slab(id), *gone)
-    unit.indexes.slab(old, new)
-    stations = sorted(unit.senders.get(id, ()))
-    append_event(transaction, SlabChanged(slab=id, record=new, stations=stations))
-    for alert in _raised(old.alerts if old else [], new.alerts):
-        append_event(transaction, AlertRaised(kind=alert.kind, text=alert.text, slab=id))
-    _reload(unit, old, new)
-    if old and old.variety and old.variety != new.variety and _labelled(old, new):
-        on = inherited.declaration.on if inherited.declaration else id
-        blank = Corrected(slab=on, was=old.variety, variety=new.variety, shipped=[])
-        has_left = new.state == "shipped" and not new.renamed_to
-        corrections.setdefault(on, blank).shipped += [id] * has_left
-
-
-def _labelled(*records: Record) -> bool:
-    return any(record.source in ("declared", "inherited") for record in records)
-
-
-def _raised(old: list[Alert], new: list[Alert]) -> list[Alert]:
-    return [alert for alert in new if alert not in old]
-
-
-def _member(record: Record | None) -> tuple[str, ContainerMember] | None:
-    """A piece that has left stays on its record's container, but is no part of its next load."""
-    if record and record.container and record.is_stock:
-        return record.container, ContainerMember(record.variety, record.lab, record.finish)
-    return None
-
-
-def _reload(unit: UnitOfWork, old: Record | None, new: Record) -> None:
-    was, now = _member(old), _member(new)
-    if was != now:
-        if was:
-            unit.containers.edit(was[0]).members.pop(new.id, None)
-        if now:
-            unit.containers.edit(now[0]).members[new.id] = now[1]
-
-
-def _renew_container(unit: UnitOfWork, id: str) -> None:
-    transaction, dossier = unit.transaction, unit.containers[id]
-    old, new = dossier.record, containers.container_record(dossier)
-    if new != old:
-        dossier.record = new
-        unit.indexes.container(old, new)
-        append_event(transaction, ContainerChanged(container=id, record=new))
-        for alert in _raised(old.alerts if old else [], new.alerts):
-            append_event(transaction, AlertRaised(kind=alert.kind, text=alert.text, container=id))
+def _taken(queue: dict[str, None]) -> list[str]:
+    ids = list(queue)
+    queue.clear()
+    return ids

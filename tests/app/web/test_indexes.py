@@ -62,9 +62,7 @@ def play(line, script, batch):
 
 
 def area_m2(records):
-    return sum(
-        r.size_mm[0] * r.size_mm[1] / 1e6 for r in records if r.size_mm and r.size_mm[2] < 300
-    )
+    return sum(record.area_m2 or 0 for record in records)
 
 
 @settings(
@@ -81,7 +79,7 @@ def test_the_indexes_agree_with_the_records(line, script, batch):
     )
     play(line, script, batch)
     records = list(line.client.records())
-    held = [record for record in records if record.is_stock]
+    held = [record for record in records if record.stock]
 
     for variety, location, box in product([None, "Grey", ""], [None, "*", ""], [None, "C-1"]):
         stock = Stock(line.client, Filter(variety=variety, location=location, crate=box))
@@ -129,7 +127,7 @@ def test_a_reading_writes_at_most_its_shade():
     def writes(**changes):
         transaction = Transaction(None)
         indexes = Indexes(transaction)
-        same = {"id": "S", "variety": "Grey", "stage": "saw", "lab": (50, 0, 0)}
+        same = {"id": "S", "stock": True, "variety": "Grey", "stage": "saw", "lab": (50, 0, 0)}
         indexes.slab(Record(**same), Record(**same | changes))
         indexes.save()
         return transaction.writes
@@ -144,12 +142,12 @@ def test_the_nearest_shades_are_those_of_a_full_scan(app_state):
         [rng.normal([50, 0, 0], [25, 15, 15], (300, 3)), rng.normal(8, 1, (300, 3))]
     )
     records = [
-        Record(id=str(n), variety="AB"[n % 2], lab=tuple(lab))
+        Record(id=str(n), stock=True, variety="AB"[n % 2], lab=tuple(lab))
         for n, lab in enumerate(labs.clip([0, -99, -99], 100).round(2).tolist())
     ]
 
     def enter(transaction):
-        for record in (*records, Record(id="no shade", variety="A")):
+        for record in (*records, Record(id="no shade", variety="A", stock=True)):
             Indexes(transaction).slab(None, record)
 
     transact(app_state.client.redis, enter)

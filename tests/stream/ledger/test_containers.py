@@ -1,5 +1,5 @@
 from slabtrace.records import AlertRaised
-from tests.support.line import message, reading, reflectance, retraction
+from tests.support.line import labels, message, reading, reflectance, retraction
 
 
 def where(record):
@@ -7,13 +7,13 @@ def where(record):
 
 
 def test_a_move_applies_to_what_the_crate_held_at_that_time(line):
-    line.send(message("move", 3, container="C", location="bay 1"))
+    line.send(*labels("in", "out", "late"), message("move", 3, container="C", location="bay 1"))
     line.send(message("pack", 4, container="C", slabs=["late"]))
     line.send(message("unpack", 2, container="C", slabs=["out"]))
     line.send(message("pack", 1, container="C", slabs=["in", "out"]))
     assert where(line["in"]) == ("in_stock", "C", "bay 1")
     assert where(line["out"]) == ("in_stock", None, None)
-    assert where(line["late"]) == ("in_stock", "C", None)
+    assert where(line["late"]) == ("in_stock", "C", "bay 1")
     assert line.client.container("C").slabs == ["in", "late"]
 
 
@@ -28,7 +28,7 @@ def test_a_shipped_crate_is_reused(line):
         message("return", 7, container="C"),
     )
     assert (*where(line["old"]), line["old"].order) == ("shipped", "C", None, "A-1")
-    assert (*where(line["new"]), line["new"].order) == ("in_stock", "C", "bay 2", None)
+    assert (*where(line["new"]), line["new"].order) == ("in_stock", "C", None, None)
 
 
 def test_a_piece_packed_elsewhere_has_left_its_first_crate(line):
@@ -42,6 +42,7 @@ def test_a_piece_packed_elsewhere_has_left_its_first_crate(line):
 
 
 def test_a_crate_and_a_slab_may_share_an_id(line):
+    line.send(*labels("1", "2"))
     line.send(message("pack", 1, container="1", slabs=["2"]), message("scrap", 2, slab="1"))
     assert (line["1"].state, line["2"].state) == ("scrapped", "in_stock")
 
@@ -65,6 +66,7 @@ def test_a_piece_far_in_shade_is_named(line):
 
 
 def test_a_piece_returned_by_itself_is_no_part_of_the_crates_next_load(line):
+    line.send(*labels("A", "B"))
     line.send(message("pack", 0, container="K", slabs=["A"]), message("ship", 1, container="K"))
     line.send(message("return", 2, slab="A"), message("pack", 3, container="K", slabs=["B"]))
     assert (line["A"].state, line["A"].container) == ("in_stock", None)

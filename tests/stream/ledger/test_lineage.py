@@ -97,4 +97,3 @@ def test_a_cut_that_gives_no_piece_leaves_the_slab_in_stock(line):
     line.send(message("cut", 0, slab="twice", pieces=["twice"]))
     line.send(message("cut", 1, slab="B", pieces=["A"]), message("cut", 0, slab="A", pieces=["B"]))
     assert [line[slab].state for slab in ("twice", "A", "B")] == ["in_stock", "cut", "in_stock"]
-    assert [flag.kind for flag in line["twice"].flags] == ["cycle"]

@@ -114,7 +114,9 @@ def test_an_id_reused_for_other_content_is_kept_and_flagged(line):
 def test_a_time_in_the_future_is_flagged_and_counts_as_its_arrival(line):
     line.send(message("move", 0, slab="S", location="ahead", time="2999-01-01T00:00:00Z"))
     arrived = line["S"].updated
-    line.send(message("move", 0, slab="S", location="next", time=arrived.isoformat(), id="z"))
+    line.send(
+        message("move", 0, slab="S", location="next", time=arrived.isoformat(), by_station="yard")
+    )
     assert (line["S"].location, [flag.kind for flag in line["S"].flags]) == (
         "next",
         ["future_time"],

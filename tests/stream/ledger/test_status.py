@@ -102,7 +102,7 @@ def test_a_retraction_takes_effect_whenever_it_comes_and_can_be_taken_back(line)
 def test_an_id_that_was_only_mis_scanned_is_no_stock(line):
     mis_scan = reading("S", "Red", 0)
     line.send(mis_scan, retraction(mis_scan, 1))
-    assert (line["S"].readings, line["S"].variety, line["S"].is_stock) == (0, None, False)
+    assert (line["S"].readings, line["S"].variety, line["S"].stock) == (0, None, False)
 
 
 def test_case_and_spaces_never_make_a_second_variety(line):

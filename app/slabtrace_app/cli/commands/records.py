@@ -24,6 +24,7 @@ def status() -> None:
         servers = context.plant().servers()
         urls = {"redis_url": servers.redis_url, "http_url": servers.http_url}
         health = context.client().health()
+        trouble = "; ".join(health.problems) or trouble
         text = formatting.health(health, servers.http_url)
     except Unavailable as error:
         text, trouble = "Ready  no", str(error)
@@ -67,7 +68,12 @@ def watch(
 
 
 @app.command()
-def rejected(count: Annotated[int, typer.Option(min=1, help="How many at most.")] = 50) -> None:
+def rejected(
+    count: Annotated[int, typer.Option(min=1, help="How many at most.")] = 50,
+    station: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this station's.")
+    ] = None,
+) -> None:
     """List the latest rejected messages, with their reasons."""
-    for entry in context.client().rejected(count=count):
+    for entry in context.client().rejected(count=count, station=station):
         context.emit(entry, formatting.rejected(entry))

@@ -1,1 +1,1 @@
-"""The rules from which records follow: status, inheritance, lineage, place and containers."""
+"""The pure rules from which records follow."""

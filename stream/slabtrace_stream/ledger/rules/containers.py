@@ -1,95 +1,109 @@
-"""Rules for crates and bundles: what they carry, and what is amiss with a load."""
+"""Rules for crates and bundles: what they hold at each time, and what that stone shares."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from copy import copy
-from statistics import median
 
-from slabtrace.messages import Move, Pack, Packing, Return, Scrap, Ship, Unpack
-from slabtrace.records import Alert, Container, Lab, State
-from slabtrace.storage.dossiers import ContainerDossier, ContainerMember
-from slabtrace.storage.facts import Fact, unretracted
-from slabtrace_models.data.colorimetry import delta_e
+from msgspec.structs import replace
 
-# A piece's shade is the mean of a few 8 mm spots, which on grainy stone scatter by themselves.
-OFF_SHADE_DELTA_E = 6.0
-_FEWEST_FOR_SHADE = 3
+from slabtrace.messages import Dismiss, Move, Pack, Packing, Return, Scrap, Ship, Unpack
+from slabtrace.records import Alert, LoadPiece
+from slabtrace.storage.dossiers import ContainerDossier, ContainerState
+from slabtrace.storage.facts import Fact, SortKey
 
-
-def _state_after(state: State, fact: Fact) -> State:
-    match fact.message:
-        case Ship():
-            return "shipped"
-        case Scrap():
-            return "scrapped"
-        case Pack() | Return():
-            return "in_stock"
-    return state
+# A fact, or the ID of a slab that left by itself.
+Entry = tuple[SortKey, Fact | str]
 
 
-def carried(facts: list[Fact]) -> dict[str, list[Fact]]:
-    """For each slab, the container's facts from while it was inside.
+def entries_of(dossier: ContainerDossier) -> list[Entry]:
+    entries: list[Entry] = [(fact.order(), fact) for fact in dossier.facts]
+    if dossier.departures:
+        entries += dossier.departures
+        entries.sort(key=lambda entry: entry[0])
+    return entries
 
-    Packing a container that has left starts a new load, and moving one that has left moves no
-    stone: either way the crate came back empty.
-    """
-    by_slab: dict[str, list[Fact]] = defaultdict(list)
-    held: set[str] = set()
-    state: State = "in_stock"
-    for fact in facts:
-        message = fact.message
-        if isinstance(message, Packing):
+
+def copy_of(start: ContainerState | None) -> ContainerState:
+    return replace(start, held=dict(start.held)) if start else ContainerState()
+
+
+def present_state(dossier: ContainerDossier) -> ContainerState:
+    now = copy_of(dossier.start)
+    for _, entry in entries_of(dossier):
+        advance(now, entry)
+    return now
+
+
+def advance(now: ContainerState, entry: Fact | str) -> None:
+    """Packing a container that has left starts a new load: it came back empty."""
+    if isinstance(entry, str):
+        now.held.pop(entry, None)
+        return
+    if entry.retractions and entry.retracted:
+        return
+    now.first_seen = now.first_seen or entry.time
+    match message := entry.message:
+        case Move():
+            now.location = message.location
+        case Pack():
+            if now.state != "in_stock":
+                now.held = {}
+            if message.order is not None or not now.held:
+                now.order = None if message.order is None else str(message.order)
+            now.state, now.first_packed = "in_stock", now.first_packed or entry.time
+            now.held |= dict.fromkeys(message.slabs)
+        case Unpack():
             for slab in message.slabs:
-                by_slab[slab].append(fact)
-        elif state == "in_stock" or not isinstance(message, Move):
-            for slab in held:
-                by_slab[slab].append(fact)
-        if fact.retracted:
-            continue
-        if isinstance(message, Pack):
-            held = {*(held if state == "in_stock" else ()), *message.slabs}
-        elif isinstance(message, Unpack):
-            held -= {*message.slabs}
-        state = _state_after(state, fact)
-    return by_slab
+                now.held.pop(slab, None)
+        case Ship() | Scrap():
+            now.state = "shipped" if isinstance(message, Ship) else "scrapped"
+            now.location = None
+        case Return():
+            now.state, now.order = "in_stock", None
+        case Dismiss():
+            now.dismissals = now.dismissals | {message.alert or "": entry.time}
 
 
-def share_of(fact: Fact, slab: str) -> Fact:
-    """A container's fact as one slab keeps it."""
+def sharers(now: ContainerState, fact: Fact) -> Sequence[str]:
+    """The slabs that a fact applies to. Moving a container that has left moves no stone."""
+    if isinstance(fact.message, Packing):
+        return fact.message.slabs
+    if isinstance(fact.message, Move) and now.state != "in_stock":
+        return ()
+    return list(now.held)
+
+
+def share_of(fact: Fact, slab: str, now: ContainerState) -> Fact:
+    """A container's fact as one slab keeps it. `now` is the container's state after it."""
     share = copy(fact)
     if isinstance(share.message, Packing):
         share.message = copy(share.message)
         share.message.slabs = [slab]
+    if isinstance(share.message, Pack | Return):
+        share.container_location = now.location
+    elif isinstance(share.message, Ship):
+        share.container_order = now.order
     return share
 
 
-def container_record(dossier: ContainerDossier) -> Container:
-    record = Container(id=dossier.id)
-    for fact in unretracted(dossier.facts):
-        record.state = _state_after(record.state, fact)
-        if isinstance(fact.message, Move):
-            record.location = fact.message.location
-    load = dict(sorted(dossier.members.items()))
-    record.slabs = list(load)
-    record.alerts = [*_mixed(load), *_off_shade(load)]
-    return record
+def reserved_order(pieces: Sequence[LoadPiece]) -> str | None:
+    """The order that most of a load's pieces were reserved for when they joined it."""
+    reserved = sorted(
+        (piece.since, piece.id, piece.reserved)
+        for piece in pieces
+        if piece.reserved_since and piece.reserved_since <= (piece.shipped or piece.since)
+    )
+    return next((order for order, _ in Counter(o for _, _, o in reserved).most_common(1)), None)
 
 
-def _mixed(load: Mapping[str, ContainerMember]) -> Iterator[Alert]:
-    varieties = sorted({member.variety for member in load.values() if member.variety})
-    if len(varieties) > 1:
-        yield Alert("mixed_crate", f"It holds mixed varieties: {', '.join(varieties)}")
-
-
-def _off_shade(load: Mapping[str, ContainerMember]) -> Iterator[Alert]:
-    """Each piece is set beside the median of the pieces of its variety and finish."""
-    groups: dict[object, dict[str, Lab]] = defaultdict(dict)
-    for slab, member in load.items():
-        if member.shade is not None:
-            groups[member.variety, member.finish][slab] = member.shade
-    for group in groups.values():
-        if len(group) >= _FEWEST_FOR_SHADE:
-            lightness, a, b = map(median, zip(*group.values(), strict=True))
-            for slab, shade in group.items():
-                if delta_e(shade, (lightness, a, b)) > OFF_SHADE_DELTA_E:
-                    yield Alert("off_shade", f"{slab} is far in shade from the other pieces")
+def mixed_varieties(pieces: Sequence[LoadPiece]) -> tuple[Alert | None, Iterator[Alert]]:
+    """The alert for a container, and one for each piece that is not of its main variety."""
+    counts = Counter(p.variety for p in sorted(pieces, key=lambda p: (p.since, p.id)) if p.variety)
+    if len(counts) < 2:
+        return None, iter(())
+    main = counts.most_common(1)[0][0]
+    return Alert("mixed_crate", f"It holds mixed varieties: {', '.join(sorted(counts))}"), (
+        Alert("mixed_crate", f"{p.id} is {p.variety}, in {p.container} with {main}", p.id)
+        for p in pieces
+        if p.variety not in (None, main)
+    )

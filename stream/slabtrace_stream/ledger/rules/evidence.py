@@ -1,4 +1,4 @@
-"""Weighs the measurements of a slab and its ancestors."""
+"""Fuses the scores of the measurements of a slab and its ancestors."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,11 +8,9 @@ from slabtrace.storage.facts import Fact, Reading
 from slabtrace.verdicts import Rank, Score, Verdict
 from slabtrace_models.calibration.conditions import with_finish
 from slabtrace_models.inference.fusion import fuse
+from slabtrace_stream.ledger.rules.inheritance import Line
 from slabtrace_stream.ledger.rules.status import Finding
 from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
-
-# The measurements of each stone in a family line that has any, from the block down.
-Line = tuple[list[Fact], ...]
 
 RUNNERS_UP = 3
 _NOTHING = Finding(Verdict(), frozenset())
@@ -60,7 +58,7 @@ class EvidenceFuser:
 
     def _respelt(self, verdict: Verdict, model: str) -> Finding:
         if model not in self._spellings:
-            names = {v: self._unit.varieties.name(v) for v in self._unit.cards[model].varieties}
+            names = {v: self._unit.spellings.variety(v) for v in self._unit.cards[model].varieties}
             changed = any(old != new for old, new in names.items())
             self._spellings[model] = frozenset(names.values()), names if changed else {}
         known, names = self._spellings[model]
@@ -69,5 +67,6 @@ class EvidenceFuser:
                 verdict,
                 ranking=[Rank(names[rank.variety], rank.probability) for rank in verdict.ranking],
                 plausible=verdict.plausible and [names[name] for name in verdict.plausible],
+                shortlist=[names[name] for name in verdict.shortlist],
             )
         return Finding(verdict, known)

@@ -1,107 +1,258 @@
-"""What a stone has of its own and from its ancestors: a variety, measurements, a finish."""
+"""Combines a stone's own facts with what it inherits from its parent."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Mapping
+from copy import copy
 from datetime import datetime
-from statistics import fmean
-from typing import NamedTuple
 
-from slabtrace.messages import Decide, Label
-from slabtrace.records import Flag, Lab
-from slabtrace.storage.dossiers import Dossier
-from slabtrace.storage.facts import Fact, Reading, unretracted, with_finishes
-from slabtrace_stream.ledger.rules.evidence import Line
-from slabtrace_stream.ledger.rules.lineage import Claim
-from slabtrace_stream.ledger.store.varieties import Varieties
+import msgspec
 
-# On grainy stone one or two 8 mm spots say less of a piece's shade than its slab's readings do.
-_KEYPOINTS_TO_OUTWEIGH_A_PARENT = 4
+from slabtrace.messages import Cut, Describe, Measurement
+from slabtrace.records import Place
+from slabtrace.shades.camera import CameraCalibration
+from slabtrace.storage.dossiers import Dismissals
+from slabtrace.storage.facts import Fact, Photo, SortKey, unretracted, with_finishes
+from slabtrace_stream.ledger.rules import commitments, declarations, extent, sizes
+from slabtrace_stream.ledger.rules.declarations import Declaration, Statements
+from slabtrace_stream.ledger.rules.dismissals import dismissals_in, is_dismissed
+from slabtrace_stream.ledger.rules.lineage import Claim, photo_of
+from slabtrace_stream.ledger.rules.lives import Life
+from slabtrace_stream.ledger.rules.shade import Shade, shade_of
+from slabtrace_stream.ledger.rules.whereabouts import whereabouts
+from slabtrace_stream.ledger.store.spellings import Spellings
+
+# The measurements of each stone in a family line that has any, from the block down.
+Line = tuple[list[Fact], ...]
+
+_NO_SEPARATION = extent.Separation()
 
 
-class Declaration(NamedTuple):
-    """A variety that a person or a code gave to the slab `on`.
+class StoneState:
+    """All that follows from the facts of one stone and its ancestors, but for the verdict.
 
-    It `teaches` as long as only declared cuts lie between: a fingerprint match makes no label.
+    Attributes:
+        formers: The same stone under the IDs that it has lost, the latest first.
+        facts: Its own and its containers' that stand and that apply to it.
+        actions: The same without the measurements, and with those of its former IDs.
+        line: The measurements that its verdict rests on.
+        area_m2: Its face, less the pieces that were found to be cut from it.
+        capped: The area of each found piece that is larger than what was left for it.
     """
 
-    variety: str
-    on: str
-    decided: datetime | None = None
-    decided_by: str | None = None
-    teaches: bool = True
+    def __init__(
+        self,
+        life: Life,
+        link: Claim | None,
+        parent: "StoneState | None",
+        place: Place | None,
+        spellings: Spellings,
+        cameras: Mapping[str, CameraCalibration],
+    ) -> None:
+        self.life, self.link, self.parent, self.place = life, link, parent, place
+        self.id = life.id
+        self.block: str = parent.block if parent else life.id
+        is_same = bool(link and link.same_stone)
+        self.formers: list[StoneState] = [parent, *parent.formers] if parent and is_same else []
+        self.depth: int = parent.depth + (not is_same) if parent else 0
+        self.generation: int = parent.generation + 1 if parent else 0
+        self._ids = {life.id, *(former.id for former in self.formers)}
 
+        timeline = self._with_formers()
+        self.start_location: str | None = self._start_location()
+        self.where = whereabouts(timeline, self._ids, self._holds, self.start_location)
+        self.facts = [fact for fact in unretracted(life.timeline) if not fact.missed]
+        standing = [f for f in unretracted(timeline) if not f.missed] if is_same else self.facts
+        self.actions = [f for f in standing if not isinstance(f.message, Measurement)]
+        own_actions = self.actions
+        if is_same:
+            own_actions = [f for f in self.facts if not isinstance(f.message, Measurement)]
 
-class InheritedState(NamedTuple):
-    block: str
-    declaration: Declaration | None = None
-    line: Line = ()
-    finish: str | None = None
-    lab: Lab | None = None
+        self.dismissals = dismissals_in(self.actions)
+        self._declare(spellings)
+        self._measure(cameras)
+        self._commit(own_actions)
+        self._size(standing)
 
+    @property
+    def cut_from(self) -> "StoneState | None":
+        """Its parent proper: not itself under a former ID."""
+        return (self.formers[-1] if self.formers else self).parent
 
-def inherit(
-    dossier: Dossier, link: Claim | None, above: InheritedState | None, varieties: Varieties
-) -> InheritedState:
-    """A stone's own label outranks its parent's; its measurements add to its parent's."""
-    above = above or InheritedState(dossier.id)
-    declaration = above.declaration
-    if declaration and link and link.by_grain:
-        declaration = declaration._replace(teaches=False)
-    own = unretracted(dossier.facts)
-    measurements, finish = with_finishes(own, above.finish)
-    statements = [fact for fact in own if isinstance(fact.message, Label | Decide)]
-    # A decision outranks a label made in the same instant.
-    for fact in sorted(statements, key=lambda f: (f.time, isinstance(f.message, Decide))):
-        declaration = _declare(declaration, fact, dossier.id, varieties)
-    return InheritedState(
-        block=above.block,
-        declaration=declaration,
-        line=(*above.line, measurements) if measurements else above.line,
-        finish=finish,
-        lab=_shade(measurements, finish, above.lab if finish == above.finish else None),
-    )
+    @property
+    def is_found(self) -> bool:
+        """Whether only its grain links it to a larger stone."""
+        return bool(self.link and self.link.by_grain and not self.formers)
 
+    def location_at(self, key: SortKey) -> str | None:
+        earlier = (location for since, location in reversed(self.where.moves) if since < key)
+        return next(earlier, self.start_location)
 
-def _declare(
-    before: Declaration | None, fact: Fact, slab: str, varieties: Varieties
-) -> Declaration | None:
-    message = fact.message
-    if isinstance(message, Decide):
-        return Declaration(varieties.name(message.variety), slab, fact.time, message.by)
-    if not isinstance(message, Label) or (variety := _named(message, varieties)) is None:
-        return before
-    if before and before.variety == variety:
-        return before._replace(on=slab, teaches=True)
-    return Declaration(variety, slab)
+    def digest(self, *others: object) -> bytes:
+        """Changes whenever anything does that its pieces depend on."""
+        dossier, where = self.life.dossier, self.where
+        cuts = [fact for fact in self.actions if isinstance(fact.message, Cut)]
+        moves: object = [move for move in where.moves if cuts and move[0] < cuts[-1].order()]
+        if dossier.placed:
+            photos = (fact for fact in self.facts if isinstance(fact.message, Photo))
+            moves = where.moves, where.changes, [fact.digest for fact in photos], self.face_m2
+        if True in dossier.children.values():
+            moves = moves, [(fact.digest, fact.retracted) for fact in self.life.timeline]
+            moves = moves, self.actions, self.area_m2, list(dossier.children), self.separation
+        parts = (
+            *(self.block, self.depth, self.life.start, self.start_location, moves),
+            *(self.declaration, self.finish, self.refinished, self.shade, self.attributes),
+            [[(fact.digest, fact.retractions) for fact in stone] for stone in self.statements],
+            [[(f.digest, f.score, getattr(f.message, "finish", 0)) for f in s] for s in self.line],
+            *(self.holds, self.reservations, self.inherited_dismissals, self.size.thickness_mm),
+            *(list(self.oversize), self.capped, others),
+        )
+        return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=8).digest()
 
+    def _with_formers(self) -> list[Fact]:
+        """The facts of former IDs come as copies, since the walk marks them."""
+        if not self.formers:
+            return self.life.timeline
+        facts = {f.digest: copy(f) for former in self.formers for f in former.life.timeline}
+        facts |= {fact.digest: fact for fact in self.life.timeline}
+        return sorted(facts.values(), key=Fact.order)
 
-def _named(label: Label, varieties: Varieties) -> str | None:
-    if label.variety:
-        return varieties.name(label.variety)
-    return varieties.by_code(label.colour_code or "")
+    def _start_location(self) -> str | None:
+        if self.formers:
+            return self.formers[0].start_location
+        return self.parent.location_at(self.link.order) if self.parent and self.link else None
 
+    def _holds(self, cut: Cut) -> bool:
+        """A slab whose cut gave it no piece, as after a double scan, must not vanish from stock."""
+        if cut.slab != self.id or self.life.start:
+            return True
+        is_remnant = self.id in cut.pieces and (self._follows_a_cut(cut) or bool(cut.size_mm))
+        return is_remnant or any(piece in self.life.dossier.children for piece in cut.pieces)
 
-def label_flags(facts: list[Fact], varieties: Varieties) -> Iterator[Flag]:
-    for fact in facts:
-        label = fact.message
-        if isinstance(label, Label) and (code := label.colour_code):
-            coded, named = varieties.by_code(code), _named(label, varieties)
-            if named is None:
-                yield Flag("unknown_colour_code", f"The catalogue has no colour code {code!r}")
-            elif coded not in (None, named):
-                yield Flag("conflicting_label", f"Labelled {named}, but its code means {coded}")
+    def _follows_a_cut(self, cut: Cut) -> bool:
+        """Whether another of its cuts came before this one, so that this one names the remnant."""
+        for fact in self.life.facts:
+            if fact.message is cut:
+                break
+            if isinstance(fact.message, Cut) and fact.message.slab == self.id:
+                return not fact.retracted
+        return False
 
+    def _declare(self, spellings: Spellings) -> None:
+        """A stone's own label outranks its parent's."""
+        parent = self.parent
+        self.own_statements = declarations.statements_in(self.life.facts)
+        self.statements: Statements = parent.statements if parent else ()
+        declaration = parent.declaration if parent else None
+        if declaration and self.link and self.link.by_grain:
+            declaration = declaration._replace(teaches=False)
+        if self.own_statements:
+            self.statements += (self.own_statements,)
+            for fact in unretracted(self.own_statements):
+                declaration = declarations.declare(declaration, fact, spellings)
+        self.declaration: Declaration | None = declaration
+        self.inherited_dismissals: Dismissals = parent.inherited_dismissals if parent else {}
+        for kind, time in self.dismissals.items():
+            latest = max(time, self.inherited_dismissals.get(kind, time))
+            self.inherited_dismissals = self.inherited_dismissals | {kind: latest}
+        self.attributes: dict[str, str] = parent.attributes if parent else {}
+        for fact in self.actions:
+            if isinstance(fact.message, Describe) and fact.message.attributes:
+                merged = self.attributes | fact.message.attributes
+                self.attributes = {name: text for name, text in sorted(merged.items()) if text}
 
-def _shade(measurements: list[Fact], finish: str | None, inherited: Lab | None) -> Lab | None:
-    """The mean colour of the dry readings in the present finish; of the SCI ones, if any."""
-    by_mode: dict[bool, list[tuple[int, int, int]]] = {}
-    for fact in measurements:
-        reading = fact.message
-        if not isinstance(reading, Reading) or fact.lab_100 is None:
-            continue
-        if not reading.wet and reading.finish in (None, finish):
-            by_mode.setdefault(reading.specular == "SCE", []).append(fact.lab_100)
-    keypoints = by_mode.get(False) or by_mode.get(True, [])
-    if len(keypoints) < (_KEYPOINTS_TO_OUTWEIGH_A_PARENT if inherited else 1):
-        return inherited
-    lightness, a, b = (round(fmean(axis)) / 100 for axis in zip(*keypoints, strict=True))
-    return lightness, a, b
+    def _measure(self, cameras: Mapping[str, CameraCalibration]) -> None:
+        """Its measurements add to its parent's. A poor photo is none."""
+        parent = self.parent
+        inherited = self._inherited_finish()
+        usable = [fact for fact in self.facts if not fact.advice]
+        measurements, finish = with_finishes(usable, inherited)
+        self.finish: str | None = finish
+        self.line: Line = parent.line if parent else ()
+        if measurements:
+            self.line += (measurements,)
+        shade = parent.shade if parent and parent.finish == finish else None
+        self.shade: Shade | None = shade_of(measurements, finish, shade, cameras)
+        # The finish that it had before each change, for the pieces that were cut off by then.
+        self.refinished: list[tuple[SortKey, str]] = []
+        if self.life.dossier.children:
+            for fact in usable:
+                stated = getattr(fact.message, "finish", None) or inherited
+                is_change = inherited and stated != inherited
+                if inherited and is_change and self.where.state_at(fact.order()) == "in_stock":
+                    self.refinished.append((fact.order(), inherited))
+                inherited = stated
+
+    def _inherited_finish(self) -> str | None:
+        if not self.parent or not self.link:
+            return None
+        changes = () if self.formers else self.parent.refinished
+        return next((was for key, was in changes if key > self.link.order), self.parent.finish)
+
+    def _commit(self, actions: list[Fact]) -> None:
+        parent, link = self.parent, self.link
+        holds: list[commitments.HoldChange] = parent.holds if parent else []
+        self.holds: list[commitments.HoldChange] = commitments.hold_changes(
+            holds, actions, self.depth
+        )
+        above: list[commitments.ReservationChange] = []
+        if self.formers:
+            above = self.formers[0].inherited_reservations
+        elif parent and link and parent.reservations:
+            above = commitments.inherited_reservations(parent.reservations, link.order)
+        self.inherited_reservations: list[commitments.ReservationChange] = above
+        self.reservations: list[commitments.ReservationChange] = commitments.reservation_changes(
+            above, self.actions, self.where
+        )
+
+    def _size(self, standing: list[Fact]) -> None:
+        parent, cut_from = self.parent, self.cut_from
+        self.size: sizes.Size = sizes.size_of(
+            standing, self._ids, cut_from.size.thickness_mm if cut_from else 0
+        )
+        self.oversize: dict[bytes, Fact] = {
+            digest: cut
+            for digest, cut in self.size.oversize.items()
+            if not is_dismissed(self.dismissals, "oversize_cut", cut.time)
+        }
+        self.separation: extent.Separation = _NO_SEPARATION
+        found = self.formers[-1] if self.formers else self
+        if cut_from and found.link and found.link.by_grain:
+            in_stock = cut_from.where.state_at(found.link.order) == "in_stock"
+            self.separation = extent.separation(standing, self.size, parent_in_stock=in_stock)
+        place = found.place
+        if place and (
+            place.whole or not (found.is_found or any(map(extent.shows_edges, standing)))
+        ):
+            place = None
+        photo = photo_of(cut_from.life.dossier, place) if cut_from and place else None
+        self.extent: extent.Extent = extent.extent_of(
+            self.size, place, photo, cut_from.face_m2 if cut_from else None
+        )
+        self.face_m2: float | None = self.extent.area_m2
+        self.area_m2: float | None = self.face_m2
+        self.capped: dict[str, float] = {}
+        is_stray = parent is None and extent.is_only_photographed(self.size, standing)
+        if is_stray or self.too_large or not self.separation.has_area:
+            self.area_m2 = None
+        if self.area_m2 is not None:
+            self._share_out(
+                cut_from.capped.get(self.id, self.area_m2) if cut_from else self.area_m2
+            )
+
+    @property
+    def too_large(self) -> Fact | None:
+        """The cut that gave its size, if its parent or its former self could not yield that."""
+        source, cut_from = self.size.source, self.cut_from
+        if source is None or is_dismissed(self.dismissals, "oversize_cut", source.time):
+            return None
+        return self.oversize.get(source.digest) or (
+            cut_from.oversize.get(source.digest) if cut_from else None
+        )
+
+    def _share_out(self, area_m2: float) -> None:
+        found = {k: v for s in (self, *self.formers) for k, v in s.life.dossier.found.items()}
+        source = self.size.source
+        # A size that is typed later is usually the whole stone's; a remnant's or a photo's is not.
+        is_net = source and isinstance(source.message, Cut | Photo)
+        since: datetime | None = source.time if source and is_net else None
+        self.area_m2, self.capped = sizes.share_out(area_m2, since, found)

@@ -21,7 +21,7 @@ class Finding(NamedTuple):
         if verdict.status == "unknown" or verdict.best == variety:
             return False
         if variety not in self.known:
-            return verdict.status == "identified"
+            return verdict.status == "identified" and verdict.plausible is not None
         return verdict.plausible is not None and variety not in verdict.plausible
 
 

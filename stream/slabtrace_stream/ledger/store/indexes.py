@@ -5,15 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
-from slabtrace.records import Container, Record
+from slabtrace.records import Container, OrderRecord, Record
 from slabtrace.storage import indexes, keys
 from slabtrace.storage.indexes import counts
 from slabtrace_stream.ledger.store.transaction import Transaction
 
 # All that the indexes hold of a record but its shade, which most readings change.
-_INDEXED = attrgetter(
-    *("state", "void", "renamed_to", "variety", "location", "container", "stage", "size_mm")
-)
+_INDEXED = attrgetter(*("state", "stock", "area_m2", "variety", "location", "container", "stage"))
+_AMOUNT = attrgetter("state", "stock", "area_m2")
+_FOR_REVIEW = ("possible_offcut", "unknown_variety")
 
 
 class Indexes:
@@ -26,30 +26,49 @@ class Indexes:
         self._stages: set[str] = set()
         self._new: dict[str, list[str]] = defaultdict(list)
 
-    def slab(self, old: Record | None, new: Record) -> None:
+    def slab(self, old: Record | None, new: Record | None) -> None:
+        if new is None:
+            assert old is not None
+            self._move(old, _places(old) | _queues(old) | {keys.MOVED: None}, {})
+            self._count(old, -1)
+            return
         if old is None:
             self._new[keys.ALL].append(new.id)
+        if new.updated and (old is None or _AMOUNT(old) != _AMOUNT(new)):
+            self._write("ZADD", keys.MOVED, "GT", new.updated.timestamp(), new.id)
         if old is None or _INDEXED(old) != _INDEXED(new):
             self._move(new, _places(old) if old else {}, _places(new))
             self._count(old, -1)
             self._count(new, 1)
             if new.stage and (old is None or old.stage != new.stage):
                 self._stages.add(new.stage)
-        elif old.lab != new.lab and new.is_stock:
+        elif old.lab != new.lab and new.stock:
             self._write(
                 "ZADD", indexes.lot(new.variety or ""), indexes.shade_score(new.lab), new.id
             )
         if new.alerts or (old and old.alerts):
             self._move(new, _queues(old) if old else {}, _queues(new))
 
-    def container(self, old: Container | None, new: Container) -> None:
+    def container(self, id: str, old: Container | None, new: Container | None) -> None:
+        self._enrol(keys.CONTAINER_IDS, id, old, new)
         if old is None:
-            self._write("ZADD", keys.CONTAINER_IDS, 0, new.id)
-            self._new[keys.CONTAINER_IDS].append(new.id)
-        if new.alerts and not (old and old.alerts):
-            self._write("ZADD", keys.CRATE_ALERTS, time.time(), new.id)
-        elif old and old.alerts and not new.alerts:
-            self._write("ZREM", keys.CRATE_ALERTS, new.id)
+            self._write("ZADD", keys.CONTAINER_IDS, 0, id)
+        had, has = bool(old and old.alerts), bool(new and new.alerts)
+        if has and not had:
+            self._write("ZADD", keys.CRATE_ALERTS, time.time(), id)
+        elif had and not has:
+            self._write("ZREM", keys.CRATE_ALERTS, id)
+
+    def order(self, id: str, old: OrderRecord | None, new: OrderRecord | None) -> None:
+        self._enrol(keys.ORDER_IDS, id, old, new)
+        if new and (old is None or old.updated != new.updated):
+            self._write("ZADD", keys.ORDER_IDS, new.updated.timestamp() if new.updated else 0, id)
+
+    def _enrol(self, key: str, id: str, old: object, new: object) -> None:
+        if new is None:
+            self._write("ZREM", key, id)
+        elif old is None:
+            self._new[key].append(id)
 
     def save(self) -> None:
         for name in self._stages:
@@ -71,7 +90,7 @@ class Indexes:
                 self._write("ZADD", key, since if score is None else score, record.id)
 
     def _count(self, record: Record | None, sign: int) -> None:
-        if record and record.is_stock:
+        if record and record.stock:
             variety, location = record.variety or "", record.location or ""
             self._pieces[variety, location, record.container] += sign
             if (area := indexes.area_cm2(record)) is not None:
@@ -104,7 +123,7 @@ def _places(record: Record) -> dict[str, int | None]:
     places: dict[str, int | None] = {keys.ALL: 0}
     if record.state == "in_stock":
         places[keys.IN_STOCK] = 0
-    if record.is_stock:
+    if record.stock:
         variety = record.variety or ""
         places[indexes.lot(variety)] = indexes.shade_score(record.lab)
         places[indexes.lot(variety, record.location or "")] = 0
@@ -128,6 +147,7 @@ def _queues(record: Record) -> dict[str, int | None]:
     if not record.alerts:
         return {}
     own = record.readings or record.frames or record.source == "declared"
-    if own and any(alert.kind in ("mismatch", "unknown_stone") for alert in record.alerts):
+    asked = (*_FOR_REVIEW, "mismatch", "unknown_stone") if own else _FOR_REVIEW
+    if any(alert.kind in asked for alert in record.alerts):
         return {keys.SLAB_ALERTS: None, keys.REVIEW: None}
     return {keys.SLAB_ALERTS: None}

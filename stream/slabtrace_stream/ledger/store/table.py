@@ -3,21 +3,21 @@
 from collections.abc import Callable, Iterable
 from typing import Generic, TypeVar
 
-from slabtrace.storage.dossiers import StructCodec
+from slabtrace.storage.codecs import StructCodec
 from slabtrace_stream.ledger.store.transaction import K, Transaction
 
 T = TypeVar("T")
 
 
 class Table(Generic[K, T]):
-    """One hash's values as structs, each read once in a transaction."""
+    """One hash's values as structs, each read once in a transaction. A blank one is not stored."""
 
     def __init__(
-        self, transaction: Transaction, key: str, packer: StructCodec[T], blank: Callable[[K], T]
+        self, transaction: Transaction, key: str, codec: StructCodec[T], blank: Callable[[K], T]
     ) -> None:
         self._transaction = transaction
         self._key = key
-        self._packer = packer
+        self._codec = codec
         self._blank: Callable[[K], T] = blank
         self._stored: dict[K, bytes | None] = {}
         self._values: dict[K, T] = {}
@@ -29,21 +29,25 @@ class Table(Generic[K, T]):
         if missing:
             for name, data in zip(missing, self._transaction.read(self._key, missing), strict=True):
                 self._stored[name] = data
-                self._values[name] = self.as_stored(name)
+                self._values[name] = self._blank(name) if data is None else self._codec.unpack(data)
 
     def __getitem__(self, name: K) -> T:
         if name not in self._values:
             self.load([name])
         return self._values[name]
 
-    def as_stored(self, name: K) -> T:
-        """A loaded value without this transaction's edits."""
-        data = self._stored[name]
-        return self._blank(name) if data is None else self._packer.unpack(data)
-
     def edit(self, name: K) -> T:
         """The value, which `save` will write."""
         value = self._edited[name] = self[name]
+        return value
+
+    def put(self, name: K, value: T) -> None:
+        """Sets a value unread. A value that was read must guard it, as a dossier its pages."""
+        self._values[name] = self._edited[name] = value
+
+    def pop(self, name: K) -> T:
+        value = self[name]
+        self.put(name, self._blank(name))
         return value
 
     def edited(self) -> list[K]:
@@ -51,5 +55,9 @@ class Table(Generic[K, T]):
 
     def save(self) -> None:
         for name, value in self._edited.items():
-            if (data := self._packer.pack(value)) != self._stored[name]:
+            stored = self._stored.get(name)
+            if value == self._blank(name):
+                if stored is not None:
+                    self._transaction.write("HDEL", self._key, name)
+            elif (data := self._codec.pack(value)) != stored:
                 self._transaction.write("HSET", self._key, name, data)

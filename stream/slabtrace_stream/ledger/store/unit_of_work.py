@@ -1,53 +1,81 @@
 """The ledger's tables as one transaction sees them."""
 
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property, lru_cache
 
 import msgspec
 from msgspec import Struct
 
 from slabtrace.config.catalogue import Catalogue, Variety
 from slabtrace.records import AnyEvent
+from slabtrace.shades.camera import CameraCalibration
 from slabtrace.storage import keys
-from slabtrace.storage.connection import Redis, check_format
+from slabtrace.storage.codecs import StructCodec
+from slabtrace.storage.connection import Redis, check_format, is_upgraded
 from slabtrace.storage.dossiers import (
     CONTAINER_DOSSIER,
     DOSSIER,
+    LOAD,
+    LOCATION_DOSSIER,
+    ORDER_DOSSIER,
+    PAGE,
     ContainerDossier,
     Dossier,
-    StructCodec,
+    Identity,
+    Load,
+    LocationDossier,
+    OrderDossier,
+    Page,
 )
-from slabtrace.storage.facts import Fact
-from slabtrace.verdicts import Score
+from slabtrace.storage.facts import Fact, SortKey
 from slabtrace_models.calibration.card import Card
 from slabtrace_stream.ledger.store.indexes import Indexes
+from slabtrace_stream.ledger.store.spellings import SpellingCache, Spellings
 from slabtrace_stream.ledger.store.table import Table
 from slabtrace_stream.ledger.store.transaction import Transaction
-from slabtrace_stream.ledger.store.varieties import Varieties
 
 
-class Copy(Struct, array_like=True, omit_defaults=True):
-    """One content sent under a message ID, and what it is about: just one of the three is set."""
+class Copy(Struct, array_like=True, frozen=True, omit_defaults=True):
+    """One content sent under a message ID, and where it is filed: one of the last five is set."""
 
     digest: bytes
+    time: datetime
     slab: str | None = None
     container: str | None = None
     retracts: bytes | None = None
+    order: str | None = None
+    location: str | None = None
+
+
+class Retraction(Struct, array_like=True):
+    """A `retract` message, and the copy that it takes back, once that has come."""
+
+    fact: Fact
+    target: Copy | None = None
 
 
 class Receipt(Struct, array_like=True, omit_defaults=True):
-    """What came under one station's message ID, and the retractions that name it."""
+    """What came under one station's message ID, and the retractions that name it.
+
+    An ID that is used again and again has its earlier copies in `pages` further receipts.
+    """
 
     copies: list[Copy] = []
-    retractions: list[Fact] = []
+    retractions: list[Retraction] = []
+    pages: int = 0
 
 
 _RECEIPT = StructCodec(Receipt, compressed=False)
+_IDENTITIES = StructCodec(list[Identity], compressed=False)
 
 
 class CardCache:
-    """Model cards by version. A version's card never changes, so each is read once."""
+    """What a process keeps between transactions: model cards, which never change, and spellings."""
 
     def __init__(self, redis: Redis) -> None:
+        self.spellings = SpellingCache()
         self._redis = redis
         self._known: dict[str, Card] = {}
 
@@ -58,13 +86,38 @@ class CardCache:
         return self._known[version]
 
 
+class Worklist:
+    """What a transaction has still to work out. Each dictionary of None is an ordered set.
+
+    Attributes:
+        slabs: Those whose facts or family changed.
+        alerts: Those of which only the alerts changed.
+        heirs: Those whose inheritance changed. Past a budget, they wait for a later transaction.
+        replays: For each container, the earliest point at which its history changed.
+        removals: The containers that lost a fact.
+        large_orders: Those to check now, however many pieces they have.
+    """
+
+    def __init__(self) -> None:
+        self.slabs: dict[str, None] = {}
+        self.alerts: dict[str, None] = {}
+        self.heirs: dict[str, None] = {}
+        self.replays: dict[str, SortKey] = {}
+        self.removals: set[str] = set()
+        self.large_orders: set[str] = set()
+        self.containers: dict[str, None] = {}
+        self.loads: dict[str, None] = {}
+        self.orders: dict[str, None] = {}
+
+
 class UnitOfWork:
     """The tables, and what the steps of a transaction tell each other.
 
     Attributes:
         model: The live model's version.
-        replaced: The former score of each measurement that this transaction scored again.
+        is_upgraded: The plant's records have this release's format.
         senders: For each slab, the stations whose messages about it are new.
+        container_senders: The same for each container.
     """
 
     def __init__(self, transaction: Transaction, cards: CardCache) -> None:
@@ -78,27 +131,82 @@ class UnitOfWork:
             transaction, keys.RECEIPTS, _RECEIPT, lambda _: Receipt()
         )
         self.indexes = Indexes(transaction)
-        self.replaced: dict[bytes, Score | None] = {}
-        self.senders: dict[str, set[str]] = {}
+        self.todo = Worklist()
+        self.senders: dict[str, set[str]] = defaultdict(set)
+        self.container_senders: dict[str, set[str]] = defaultdict(set)
 
-        version, model, catalogue = transaction.read(keys.PLANT, ["format", "model", "catalogue"])
+        fields = ["format", "upgrade", "model", "catalogue", "spellings", "cameras"]
+        version, upgrade, model, catalogue, spellings, cameras = transaction.read(
+            keys.PLANT, fields
+        )
         check_format(version)
         if version is None:
             transaction.write("HSET", keys.PLANT, "format", b"%d" % keys.FORMAT_VERSION)
+        self.is_upgraded = is_upgraded(version, upgrade)
         self.model = model.decode() if model else None
-        taught = cards[self.model].varieties if self.model else ()
-        self.varieties = Varieties(transaction, catalogue_of(catalogue), tuple(taught))
+        self.cameras = cameras_of(cameras)
+        taught = tuple(cards[self.model].varieties) if self.model else ()
+        self.spellings = Spellings(
+            transaction, catalogue_of(catalogue), taught, cards.spellings, spellings
+        )
+
+    # Most transactions need none of the other tables.
+
+    @cached_property
+    def pages(self) -> Table[str, Page]:
+        return Table(self.transaction, keys.PAGES, PAGE, lambda _: Page())
+
+    @cached_property
+    def loads(self) -> Table[str, Load]:
+        return Table(self.transaction, keys.LOADS, LOAD, Load)
+
+    @cached_property
+    def orders(self) -> Table[str, OrderDossier]:
+        return Table(self.transaction, keys.ORDERS, ORDER_DOSSIER, OrderDossier)
+
+    @cached_property
+    def locations(self) -> Table[str, LocationDossier]:
+        return Table(self.transaction, keys.LOCATIONS, LOCATION_DOSSIER, LocationDossier)
+
+    @cached_property
+    def similar_ids(self) -> Table[str, list[Identity]]:
+        """By `similarity_key`."""
+        return Table(self.transaction, keys.SIMILAR_IDS, _IDENTITIES, lambda _: [])
+
+    @property
+    def has_loads(self) -> bool:
+        return "loads" in vars(self)
+
+    def change_slab(self, id: str) -> Dossier:
+        """Its dossier, for a change that bears on its record or its pieces'."""
+        self.todo.slabs[id] = None
+        return self.slabs.edit(id)
+
+    def change_alerts(self, id: str) -> Dossier:
+        """Its dossier, for a change that bears on its alerts alone."""
+        self.todo.alerts[id] = None
+        return self.slabs.edit(id)
+
+    def change_order(self, id: str) -> OrderDossier:
+        self.todo.orders[id] = None
+        return self.orders.edit(id)
 
     def save(self) -> None:
-        for table in (self.slabs, self.containers, self.receipts):
-            table.save()
-        self.varieties.save()
+        for table in list(vars(self).values()):
+            if isinstance(table, Table):
+                table.save()
+        self.spellings.save()
         self.indexes.save()
 
 
 @lru_cache(maxsize=2)
 def catalogue_of(stored: bytes | None) -> Catalogue:
     return Catalogue(msgspec.json.decode(stored, type=list[Variety]) if stored else ())
+
+
+@lru_cache(maxsize=2)
+def cameras_of(stored: bytes | None) -> Mapping[str, CameraCalibration]:
+    return msgspec.json.decode(stored or b"{}", type=dict[str, CameraCalibration])
 
 
 def append_event(transaction: Transaction, event: AnyEvent) -> None:

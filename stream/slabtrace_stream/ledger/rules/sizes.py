@@ -1,0 +1,130 @@
+"""A stone's size, and the rules by which neither a cut nor a photo adds area."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from math import hypot, prod
+
+import numpy as np
+
+from slabtrace.messages import Cut, Describe, Label, SizeMm
+from slabtrace.records import Geometry, Place
+from slabtrace.storage.dossiers import FoundPiece
+from slabtrace.storage.facts import Fact, Photo
+
+MM2_IN_M2 = 1e6
+THICKEST_SLAB_MM = 300
+# Sizes are often nominal, or leave out a slab's rough edge.
+_SLACK = 1.05
+
+
+@dataclass(slots=True)
+class Size:
+    """What a stone's own facts say of its size.
+
+    Attributes:
+        declared: From a label, a description or a cut. It outranks any photo.
+        source: The fact that gave the size in force.
+        photo: Its latest photo with a geometry, unless it was cut since.
+        oversize: By digest, its cuts whose pieces are more than it could give.
+    """
+
+    declared: SizeMm | None = None
+    thickness_mm: float = 0
+    source: Fact | None = None
+    photo: Fact | None = None
+    oversize: dict[bytes, Fact] = field(default_factory=dict)
+
+    @property
+    def size_mm(self) -> SizeMm | None:
+        if self.declared or not (self.photo and self.photo.geometry):
+            return self.declared
+        return *self.photo.geometry.size_mm, self.thickness_mm
+
+
+def face_m2(size: SizeMm | None) -> float | None:
+    """A block has no face to sell."""
+    return size[0] * size[1] / MM2_IN_M2 if size and min(size) <= THICKEST_SLAB_MM else None
+
+
+def size_of(facts: list[Fact], ids: Container[str], thickness_mm: float) -> Size:
+    """`thickness_mm` is its parent's. A size given after the last cut corrects the one before."""
+    now = Size(thickness_mm=thickness_mm)
+    cuts: list[Fact] = []
+    for fact in facts:
+        message = fact.message
+        if isinstance(message, Label | Describe) and message.size_mm:
+            _declare(now, message.size_mm, fact)
+        elif isinstance(message, Photo) and fact.geometry and not cuts:
+            now.photo = fact
+            now.source = now.source if now.declared else fact
+        elif isinstance(message, Cut) and message.slab not in ids:
+            if message.size_mm:
+                _declare(now, message.sizes()[0], fact)
+        elif isinstance(message, Cut):
+            cuts.append(fact)
+            if message.slab in message.pieces and (len(message.pieces) > 1 or message.size_mm):
+                _check_cuts(now, cuts)
+                _declare(now, message.sizes()[message.pieces.index(message.slab)], fact)
+                cuts, now.photo = [], None
+    _check_cuts(now, cuts)
+    return now
+
+
+def _declare(now: Size, size: SizeMm | None, fact: Fact) -> None:
+    now.declared, now.source = size, fact
+    if size and face_m2(size):
+        now.thickness_mm = size[2]
+
+
+def _check_cuts(now: Size, cuts: list[Fact]) -> None:
+    """Each cut is checked together with those before it, since pieces may be scanned one by one."""
+    if not cuts or (whole := now.size_mm) is None:
+        return
+    shares: dict[str, float] = {}
+    for fact in cuts:
+        assert isinstance(fact.message, Cut)
+        sizes = fact.message.sizes()
+        share = {size: _share(size, whole) if size else 0 for size in set(sizes)}
+        own = dict(zip(fact.message.pieces, map(share.__getitem__, sizes), strict=True))
+        if any(own.values()) and sum((shares | own).values()) > _SLACK:
+            now.oversize[fact.digest] = fact
+        else:
+            shares |= own
+
+
+def _share(piece: SizeMm, whole: SizeMm) -> float:
+    """How much of the whole a piece takes. A slab may be split into thinner layers."""
+    if max(piece) > _SLACK * hypot(*whole):
+        return float("inf")
+    if face_m2(whole) is None:
+        return prod(piece) / prod(whole)
+    if min(piece[:2]) > _SLACK * min(whole[:2]):
+        return float("inf")
+    return piece[0] * piece[1] / (whole[0] * whole[1]) / max(1, whole[2] // piece[2])
+
+
+def geometry_at(place: Place, mm_per_pixel: float) -> Geometry:
+    """A piece's size from its outline on its parent's photo."""
+    import cv2
+
+    outline = np.array(place.outline, np.float32)
+    width, length = sorted(side * mm_per_pixel for side in cv2.minAreaRect(outline)[1])
+    area_m2 = cv2.contourArea(outline) * mm_per_pixel**2 / MM2_IN_M2
+    return Geometry((round(length, 1), round(width, 1)), round(area_m2, 4))
+
+
+def share_out(
+    area_m2: float, since: datetime | None, found: Mapping[str, FoundPiece]
+) -> tuple[float, dict[str, float]]:
+    """What is left of a stone, and the area of each found piece that exceeded what was left.
+
+    A size that was given at `since` already leaves out the pieces found before that.
+    """
+    capped = {}
+    for id_, piece in sorted(found.items(), key=lambda item: (item[1].time, item[0])):
+        if since is None or piece.time >= since:
+            if piece.area_m2 > area_m2:
+                capped[id_] = round(area_m2, 4)
+            area_m2 = max(0, area_m2 - piece.area_m2)
+    return area_m2, capped
