@@ -62,4 +62,4 @@ class StatusRecorder:
         known = codec.decode_status(stored) if stored else None
         if known == status or (known and known.time and status.time and status.time < known.time):
             return None
-        return min(now, status.time.timestamp()) if status.time else now
+        return min(now, max(0, status.time.timestamp())) if status.time else now
