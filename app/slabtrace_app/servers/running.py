@@ -13,7 +13,7 @@ from slabtrace.config.settings import Servers
 from slabtrace.errors import BadInput, Unavailable
 from slabtrace.health import takes_messages
 from slabtrace.storage import keys
-from slabtrace.storage.connection import unavailable_on_error
+from slabtrace.storage.connection import Redis, is_upgraded, unavailable_on_error
 from slabtrace_app.servers.embedded import mosquitto, redis_server
 from slabtrace_app.servers.given_model import checked_model
 from slabtrace_app.servers.setup import existing, folder
@@ -66,6 +66,7 @@ def run_plant(
             client.redis.delete(keys.PROCESSES, keys.BROKER_STARTED)
             if not network.mqtt_url:
                 client.redis.set(keys.BROKER_STARTED, broker_started)
+            _migrate(client.redis)
         if make_model_live:
             make_model_live()
 
@@ -81,6 +82,13 @@ def run_plant(
             # Saves the lanes' subscriptions, so that it queues for them even after a crash.
             supervisor.send("mosquitto", signal.SIGUSR1)
         yield servers
+
+
+def _migrate(redis: Redis) -> None:
+    if not is_upgraded(*redis.hmget(keys.PLANT, ["format", "upgrade"])):
+        from slabtrace_stream.ledger import migrate  # loads numpy
+
+        migrate(redis)
 
 
 def _lanes_are_subscribed(client: Client) -> bool:

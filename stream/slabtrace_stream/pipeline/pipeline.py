@@ -18,7 +18,7 @@ from slabtrace.verdicts import Score
 from slabtrace_models.inference.model import Model
 from slabtrace_stream.fingerprints.tasks import note_cuts_and_retractions
 from slabtrace_stream.ingest import dead_letters
-from slabtrace_stream.ledger import Ledger
+from slabtrace_stream.ledger import Ledger, migrate
 from slabtrace_stream.pipeline.model_registry import LiveModel, live_version
 from slabtrace_stream.pipeline.scoring import (
     colour_readings,
@@ -61,7 +61,8 @@ class Pipeline:
         self._next_model_check = 0.0
 
     def warm_up(self, *, frames: bool = False) -> None:
-        """Loads the live model, so that the first message need not wait for it."""
+        """Upgrades older records and loads the live model, before any message is taken."""
+        migrate(self._redis)
         self._live.get(live_version(self._redis))
         if frames:
             self._check_model()

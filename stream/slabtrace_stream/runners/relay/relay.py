@@ -15,6 +15,7 @@ from slabtrace.storage import keys, streams
 from slabtrace.storage.connection import connect
 from slabtrace_stream.ingest.dead_letters import index_by_station
 from slabtrace_stream.ingest.lanes import lanes_share_a_login
+from slabtrace_stream.ledger import migrate
 from slabtrace_stream.operations.heartbeat import HeartbeatReporter
 from slabtrace_stream.retry import retry_forever
 from slabtrace_stream.runners.maintenance import Maintenance
@@ -54,7 +55,8 @@ class Relay:
 
     def run(self) -> None:
         with self._reporter:
-            retry_forever(partial(index_by_station, self._redis), self._reporter.set_trouble)
+            for upgrade in (migrate, index_by_station):
+                retry_forever(partial(upgrade, self._redis), self._reporter.set_trouble)
             while True:
                 retry_forever(self._step, self._reporter.set_trouble)
 
