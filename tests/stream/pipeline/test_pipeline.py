@@ -96,16 +96,16 @@ def test_records_of_a_later_format_are_left_alone(line):
 
 def test_a_reader_that_resumes_from_before_the_retention_is_told(line):
     for slab in "AB":
-        line.send(message("move", 0, slab=slab, location="yard"))
+        line.send(message("label", 0, slab=slab, variety="Red"))
     *_, missed_one, missed_none = (event.event_id for event in line.events())
     time.sleep(0.01)
     streams.trim_streams(line.redis, Retention(events_days=1e-9))
-    line.send(message("move", 0, slab="C", location="yard"))
+    line.send(message("label", 0, slab="C", variety="Red"))
 
     assert [event.slab for event in line.client.events(missed_none, follow=False)] == ["C"]
     with pytest.raises(EventsExpired):
         list(line.client.events(missed_one, follow=False))
-    assert line["A"].location == "yard"
+    assert line["A"].variety == "Red"
 
 
 def test_a_fault_in_background_work_stops_no_message(line, monkeypatch, caplog):
