@@ -1,8 +1,9 @@
 """Pages from templates, and how values are worded in them. All text is escaped."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import ceil, floor
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -12,8 +13,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slabtrace.records import Lab, Record
+from slabtrace.shades.lots import natural_key
 from slabtrace.stock import Amount
-from slabtrace.verdicts import is_novel
+from slabtrace.verdicts import either, hides_probabilities, is_novel, settling_advice
 from slabtrace_app.web.menu import menu
 from slabtrace_models.data.colorimetry import srgb_hex
 
@@ -63,6 +65,21 @@ def counted(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
+def listed(ids: Sequence[str], most: int = 3) -> str:
+    ids = sorted(ids, key=natural_key)
+    return ", ".join(ids[:most]) + f" and {len(ids) - most:,} more" * (len(ids) > most)
+
+
+def size(size_mm: Sequence[float]) -> str:
+    """A size from a photo has no thickness, which is stored as 0."""
+    return " × ".join(f"{side:g}" for side in size_mm if side) + " mm"
+
+
+def last_full_start(start: int, count: int, total: int) -> int:
+    """Where a page has been emptied, the last one that has entries."""
+    return start if start < total else max(total - 1, 0) // count * count
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -81,33 +98,36 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals["url"] = url
-templates.tests |= {"decided": is_decided, "novel": is_novel}
+templates.tests |= {"decided": is_decided, "novel": is_novel, "unusual": hides_probabilities}
 templates.filters |= {
     "ago": ago,
     "area": area,
     "colour": colour,
     "counted": counted,
+    "either": either,
+    "naturally": partial(sorted, key=natural_key),
+    "settling_advice": settling_advice,
     "error_percent": error_percent,
     "percent": percent,
     "sentence": sentence,
     "span": span,
     "number": lambda value, digits=0: f"{value:,.{digits}f}",
-    "size": lambda size_mm: " × ".join(f"{side:g}" for side in size_mm) + " mm",
+    "size": size,
 }
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     account, app_state = request.state.account, request.app.state.app_state
     is_operator = bool(account and account.role == "operator")
-    html = templates.get_template(template).render(
-        account=account,
-        may_decide=is_operator,
-        menu=menu(is_operator),
-        to_review=app_state.backlog.count() if account and status == 200 else 0,
-        path=request.scope["path"],
-        status=status,
-        now_ms=round(time.time() * 1000),
-        simulated=app_state.simulated,
-        **values,
-    )
-    return HTMLResponse(html, status)
+    shared = {
+        "account": account,
+        "may_decide": is_operator,
+        "menu": menu(is_operator),
+        "to_review": app_state.backlog.count() if account and status == 200 else 0,
+        "path": request.scope["path"],
+        "status": status,
+        "answers": app_state.alert_answers if is_operator else lambda *_: [],
+        "now_ms": round(time.time() * 1000),
+        "simulated": app_state.simulated,
+    }
+    return HTMLResponse(templates.get_template(template).render(shared | values), status)

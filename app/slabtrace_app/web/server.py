@@ -23,6 +23,7 @@ def create_app(app_state: AppState) -> FastAPI:
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         app_state.notifier.start()
         app_state.publisher.start()
+        app_state.search.start()
         with HeartbeatReporter(app_state.client.redis, "dashboard", ["dashboard"]) as reporter:
             reporter.set_connected(True)
             yield

@@ -1,7 +1,7 @@
-"""What all requests to one plant's dashboard share."""
+"""The state that all requests to one plant's dashboard share."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request
@@ -14,6 +14,8 @@ from slabtrace_app.web.auth.accounts import Account, Accounts
 from slabtrace_app.web.auth.roles import Role
 from slabtrace_app.web.services.event_notifier import EventNotifier
 from slabtrace_app.web.services.publisher import MessagePublisher
+from slabtrace_app.web.services.search import PlantSearch
+from slabtrace_app.web.views import alerts
 from slabtrace_app.web.views.mismatches import MismatchCounts
 from slabtrace_app.web.views.review_backlog import ReviewBacklog
 
@@ -33,6 +35,9 @@ class AppState:
         self.mismatches = MismatchCounts(self.client)
         self.notifier = EventNotifier(self.client.redis)
         self.publisher = MessagePublisher(plant)
+        self.search = PlantSearch(self.client)
+        self.alert_answers = partial(alerts.answers, self.client)
+        self.identifications: dict[str, dict[str, Any]] = {}
         self.simulated = is_simulated(plant)
         # A browser sends a host's cookies to all its ports, where other plants may run.
         self.cookie = f"slabtrace-{self.url.port}"

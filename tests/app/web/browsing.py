@@ -1,6 +1,7 @@
 """Real Chromium for the tests of pages."""
 
 import shutil
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from slabtrace_app.web.auth import signin
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = int(__import__("os").environ.get("PAT", 60_000))
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
 
@@ -69,11 +70,11 @@ def assert_fits(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
 
 
-def scan(page, text):
+def scan(page, text, end="Enter", seconds_ago=0):
     """As a scanner that types: all keys at once, however busy the machine is."""
     session = page.context.new_cdp_session(page)
-    now = page.evaluate("Date.now() / 1000")
-    for key in (*text, "Enter"):
+    now = time.time() - seconds_ago
+    for key in filter(None, (*text, end)):
         event = {"type": "keyDown", "key": key, "text": "\r" if key == "Enter" else key}
         session.send("Input.dispatchKeyEvent", event | {"timestamp": now})
     session.detach()

@@ -9,7 +9,9 @@ import jsonschema
 import pytest
 from PIL import Image
 
+from slabtrace import limits
 from slabtrace.messages import KINDS
+from slabtrace_app.web import api, pages, routing
 from slabtrace_app.web.auth import signin
 from tests.app.web.serving import ODD_TEXTS, other_model
 from tests.support.line import GRID, message, reading, reflectance
@@ -28,7 +30,8 @@ def mismatch(line, slab="S-1"):
 
 
 def fits(document, schema, value):
-    jsonschema.validate(value, schema | {"components": document["components"]})
+    draft = jsonschema.Draft7Validator if "asyncapi" in document else None
+    jsonschema.validate(value, schema | {"components": document["components"]}, draft)
 
 
 def test_each_answer_fits_the_openapi_document(line, viewer):
@@ -42,7 +45,8 @@ def test_each_answer_fits_the_openapi_document(line, viewer):
         content = methods.get("get", {"responses": {"200": {}}})["responses"]["200"].get(
             "content", {}
         )
-        if "application/json" in content:
+        # The tests of orders check those routes, with the data that they need.
+        if "application/json" in content and "Orders" not in methods["get"].get("tags", []):
             needed = (p for p in methods["get"].get("parameters", []) if p["required"])
             query = {p["name"]: "S-1" for p in needed if p["in"] == "query"}
             answer = viewer.get(path.replace("{id}", "S-1"), params=query)
@@ -107,7 +111,7 @@ def test_odd_texts_work_in_urls_and_csv(empty_line, viewer):
         ("stock/pieces?count=100000", 400, "`count`"),
         ("export?format=xml", 400, "jsonl"),
         ("export?variety=Red", 400, "no parameter 'variety'"),
-        ("stock/pieces?container=C", 400, "variety, location, crate, start, count"),
+        ("stock/pieces?container=C", 400, "variety, location, crate, thickness_mm"),
     ],
 )
 def test_bad_requests_name_their_cause(viewer, path, status, cause):
@@ -173,11 +177,34 @@ def test_a_bad_decision_changes_nothing(line, operator, body, status):
     assert line["S-1"].status == "mismatch"
 
 
-@pytest.mark.parametrize(
-    "route", ["messages", "decisions", "retractions", "models/live", "models/retraining"]
-)
-def test_a_viewer_may_not_write(viewer, route):
-    assert viewer.post(f"/api/v1/{route}", json={}).status_code == 403
+def test_every_write_route_refuses_a_viewer_other_sites_and_a_huge_body(viewer, operator):
+    routes = [
+        (prefix + route.path, route.endpoint)
+        for package, prefix in ((pages, ""), (api, api.PREFIX))
+        for _, router in routing.routers(package.__name__)
+        for route in router.routes
+        if "POST" in route.methods and route.path not in ("/signin", "/phone/start")
+    ]
+    read_only = {path for path, endpoint in routes if routing.is_open_to_viewers(endpoint)}
+    assert read_only == {"/signout", "/identify", "/api/v1/identify", "/api/v1/barcodes"}
+    for path, endpoint in routes:
+        assert path in read_only or viewer.post(path).status_code == 403, path
+        assert operator.post(path, headers={"sec-fetch-site": "cross-site"}).status_code == 403
+        if (limit := routing.body_limit_of(endpoint)) <= limits.MAX_JSON_BYTES:
+            assert operator.post(path, content=b" " * (limit + 1)).status_code == 413, path
+
+
+def test_a_variety_that_the_plant_lacks_is_asked_about_first(line, lane, operator):
+    mismatch(line)
+    asked = {"slab": "S-1", "variety": "Gren", "new_variety": False}
+
+    question = operator.post("/api/v1/decisions", json=asked)
+
+    assert (question.status_code, line["S-1"].status) == (409, "mismatch")
+    assert [choice["fields"] for choice in question.json()["choices"]] == [
+        {"variety": "Green"},
+        {"new_variety": True},
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 import segno
 
+from slabtrace.config.catalogue import Variety
 from slabtrace.learning import DoubtedLabel, HoldoutMetrics, ModelOrigin, Retraining
 from slabtrace.messages import Status
 from slabtrace.storage import keys
@@ -80,7 +81,7 @@ def test_stations_show_their_health_and_backlog(app_state, viewer):
 
     shown = words(viewer.get("/"))
 
-    assert "saw The disk is full Offline 1,200, oldest 1 h" in shown
+    assert "backlog unknown" in shown
     assert "gate Never heard" in shown
 
 
@@ -94,8 +95,11 @@ def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
         "Review 1 .* Doubted label .* Confirm Grey Correct to Red", words(operator.get("/review"))
     )
 
+    assert "Its label is doubted" in words(operator.get("/slab?id=S"))
+
     line.send(message("decide", 2, slab="S", variety="Grey", by="QA"))
 
+    assert "Its label is doubted" not in words(operator.get("/slab?id=S"))
     assert "Nothing to review" in words(operator.get("/review"))
 
 
@@ -121,11 +125,12 @@ def test_a_photo_of_a_label_opens_the_slab(empty_line, viewer):
     label = io.BytesIO()
     segno.make_qr("Rosa Porriño/7", encoding="utf-8").save(label, kind="png", scale=8)
 
-    found = viewer.post("/scan", files={"file": label.getvalue()}, follow_redirects=True)
-    blank = viewer.post("/scan", files={"file": stones.shoot(stones.stone(1))})
+    found = viewer.post("/api/v1/barcodes", files={"file": label.getvalue()}).json()
+    blank = viewer.post("/api/v1/barcodes", files={"file": stones.shoot(stones.stone(1))})
 
-    assert found.url.params["id"] == "Rosa Porriño/7"
-    assert "No QR code could be read" in blank.text
+    opened = viewer.get("/search", params={"q": found["text"]}, follow_redirects=True)
+    assert opened.url.params["id"] == "Rosa Porriño/7"
+    assert "no label could be read" in blank.json()["error"]
 
 
 def test_rounding_flatters_no_model():
@@ -213,3 +218,54 @@ def test_an_area_that_is_a_lower_bound_is_never_rounded_up(empty_line, viewer):
 
     assert "≥ 0.2 m² in stock" in words(viewer.get("/"))
     assert "2 pieces ≥ 0.2 m²" in words(viewer.get("/stock"))
+
+
+def test_search_finds_any_part_of_an_id_an_order_a_customer_and_an_alias(empty_line, viewer):
+    empty_line.pipeline.ledger.use_catalogue([Variety(name="Rosa Porriño", aliases=["Pink Spain"])])
+    empty_line.send(
+        *(message("label", 0, slab=id_, variety="Rosa Porriño") for id_ in ("B-1021/07", "1021-A")),
+        message("pack", 1, container="Çrate-10215", slabs=["1021-A"]),
+        message("order", 2, order="SO-1021", customer="Müller Bau"),
+    )
+
+    hits = viewer.get("/api/v1/search?q=1021").json()
+
+    assert {kind: [each["id"] for each in found] for kind, found in hits.items()} == {
+        "slabs": ["1021-A", "B-1021/07"],
+        "containers": ["Çrate-10215"],
+        "orders": ["SO-1021"],
+    }
+    assert "SO-1021 Müller Bau" in words(viewer.get("/search?q=muller"))
+    assert "B-1021/07" in words(viewer.get("/search?q=pink spain"))
+    assert viewer.get("/search?q=SO-1021").headers["location"] == "/order?id=SO-1021"
+
+
+def test_an_emptied_last_page_of_the_queue_shows_what_still_waits(line, viewer):
+    line.send(message("label", 0, slab="S", variety="Grey"), reading("S", "Red", 1))
+    assert "Declared Grey" in words(viewer.get("/review?start=24"))
+
+
+def test_labels_are_in_natural_order_and_a_hold_leaves_the_variety(empty_line, viewer):
+    empty_line.send(
+        message("label", 0, slab="S", variety="Grey"),
+        message("cut", 1, slab="S", pieces=["S.1", "S.10", "S.2"]),
+        message("hold", 2, slab="S", by="QA"),
+        message("pack", 3, container="C", slabs=["S.1", "S.10", "S.2"]),
+    )
+    for query in ("pieces_of=S", "inside=C"):
+        assert "S.1 Grey S.2 Grey S.10 Grey" in words(viewer.get(f"/labels?{query}"))
+
+
+def test_a_slabs_page_says_what_is_inherited_reserved_and_described(line, viewer):
+    line.send(
+        *(message("label", 0, slab="S", variety="Grey"), reading("S", "Grey", 1)),
+        message("cut", 2, slab="S", pieces=["P"], size_mm=[1000, 500, 20]),
+        message("describe", 3, slab="P", attributes={"grade": "First"}),
+        message("reserve", 4, order="O-1", slabs=["P"]),
+    )
+
+    shown = words(viewer.get("/slab?id=P"))
+
+    for text in ("Inherited from", "0.50 m²", "Grade First", "Reserved For order O-1"):
+        assert text in shown
+    assert "Inherited from" not in words(viewer.get("/slab?id=S"))

@@ -29,6 +29,15 @@ def test_the_link_signs_in(app_state, empty_line, stranger):
     assert not signin.has_users(app_state.plant)
 
 
+def test_a_link_works_once(app_state, stranger):
+    stranger.get(link := signin.link(app_state.plant))
+    assert stranger.get(link).headers["location"] == "/"
+    stranger.post("/signout", headers={"sec-fetch-site": "same-origin"})
+
+    assert stranger.get(link).status_code == 401
+    assert stranger.get("/api/v1/health").status_code == 401
+
+
 def test_a_wrong_link_or_token_gives_nothing(stranger):
     assert stranger.get("/signin?key=0000").status_code == 401
     wrong = {"authorization": "Bearer slabtrace_0000"}
@@ -75,8 +84,8 @@ def test_wrong_passwords_pause_sign_in(app_state, stranger, monkeypatch):
 
 def test_a_new_password_ends_sessions_and_links(app_state, stranger):
     app_state.accounts.add_user("Shift lead", Role.operator, PASSWORD)
+    stranger.get(signin.link(app_state.plant, "Shift lead"))
     link = signin.link(app_state.plant, "Shift lead")
-    stranger.get(link)
 
     app_state.accounts.add_user("Shift lead", Role.viewer, PASSWORD)
 
@@ -99,7 +108,9 @@ def test_the_commands_manage_users_and_tokens(app_state, stranger):
     def run(*arguments):
         return json.loads(slabtrace("--plant", app_state.plant.folder, "--json", *arguments).stdout)
 
-    user = run("user", "add", "Shift lead", "--role", "operator")
+    run("user", "add", "Shift lead", "--role", "operator")
+    user = run("user", "add", "Shift lead")
+    assert user["role"] == "operator"
     assert sign_in(stranger, password=user["password"]).status_code == 303
     run("user", "remove", "Shift lead")
     assert stranger.get("/api/v1/health").status_code == 401

@@ -9,16 +9,17 @@ from slabtrace.health import Health
 from slabtrace.records import Container, Record, Rejected
 from slabtrace.trace import Trace
 from slabtrace_app.web.api.schema import Count, Start, Text, answer, gives
+from slabtrace_app.web.services.search import SearchHits
 from slabtrace_app.web.state import State
 from slabtrace_app.web.views import photos
 
 router = APIRouter(tags=["Records"])
 
 
-@router.get("/search", **gives(floor.Hits))
+@router.get("/search", **gives(SearchHits))
 def search(app_state: State, q: Text, count: Count = 50) -> Response:
-    """The slabs and containers whose IDs start with `q`."""
-    return answer(floor.search(app_state.client, q, count))
+    """The slabs, containers and orders with `q` in their IDs. Those that start with it lead."""
+    return answer(app_state.search.find(q, count))
 
 
 @router.get("/slabs/{id:path}", **gives(Record))

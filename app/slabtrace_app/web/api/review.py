@@ -17,16 +17,17 @@ from slabtrace_app.web.services.decisions import DecisionRequest, Question
 from slabtrace_app.web.services.uploads import Asked, Identification
 from slabtrace_app.web.state import Operator, State
 from slabtrace_app.web.views import qr_codes
-from slabtrace_app.web.views.history import MOST_IN_A_VISIT
 
 router = APIRouter(tags=["Review"])
+
+MOST_RETRACTED = 200
 
 
 class Retraction(Struct, forbid_unknown_fields=True):
     """The IDs of messages from one station, as a trace lists them."""
 
     station: str
-    messages: Annotated[list[str], Meta(min_length=1, max_length=MOST_IN_A_VISIT)]
+    messages: Annotated[list[str], Meta(min_length=1, max_length=MOST_RETRACTED)]
 
 
 class DecisionResult(Sent):

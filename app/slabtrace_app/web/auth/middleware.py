@@ -15,12 +15,21 @@ from slabtrace_app.web.state import AppState, require_operator
 
 # These hold no plant data. All else needs a sign-in, whatever routes are added.
 _OPEN = frozenset(
-    {"/signin", "/phone/start", "/phone/plant.crt", "/healthz", "/openapi.json", "/asyncapi.json"}
+    {
+        "/signin",
+        "/phone/start",
+        "/phone/plant.crt",
+        "/station-worker.js",
+        "/healthz",
+        "/openapi.json",
+        "/asyncapi.json",
+    }
 )
 
 _HEADERS = {
     "content-security-policy": (
-        "default-src 'self'; img-src 'self' data: blob:; style-src-attr 'unsafe-inline'; "
+        "default-src 'self'; img-src 'self' data: blob:; worker-src 'self' blob:; "
+        "style-src-attr 'unsafe-inline'; "
         "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "x-content-type-options": "nosniff",

@@ -6,7 +6,7 @@ from slabtrace import floor
 from slabtrace.stock import Stock
 from slabtrace_app.servers.setup.state import OFFICE
 from slabtrace_app.web.api.schema import Start, Text
-from slabtrace_app.web.rendering import page
+from slabtrace_app.web.rendering import last_full_start, page
 from slabtrace_app.web.state import State
 from slabtrace_app.web.views import lineage
 
@@ -43,6 +43,7 @@ def line(request: Request, app_state: State) -> Response:
 
 @router.get("/stage")
 def stage(request: Request, app_state: State, name: Text, start: Start = 0) -> Response:
+    start = last_full_start(start, _ROWS, floor.at_stage(app_state.client, name, 0, 1).total)
     found = floor.at_stage(app_state.client, name, start, _ROWS)
     found.slabs = lineage.pictured(app_state.client, found.slabs)
     return page(request, "stage.html", name=name, found=found, start=start, count=_ROWS)
@@ -50,12 +51,21 @@ def stage(request: Request, app_state: State, name: Text, start: Start = 0) -> R
 
 @router.get("/alerts")
 def alerts(request: Request, app_state: State, start: Start = 0) -> Response:
+    totals = floor.alerts(app_state.client, 0, 1)
+    start = last_full_start(start, _ROWS, max(totals.total_slabs, totals.total_containers))
     found = floor.alerts(app_state.client, start, _ROWS)
     families = lineage.families(lineage.pictured(app_state.client, found.slabs))
     return page(request, "alerts.html", alerts=found, families=families, start=start, count=_ROWS)
 
 
 @router.get("/rejected")
-def rejected(request: Request, app_state: State, start: Start = 0) -> Response:
-    entries, total = app_state.client.rejected(start, _ROWS), app_state.client.health().rejected
-    return page(request, "rejected.html", entries=entries, total=total, start=start, count=_ROWS)
+def rejected(
+    request: Request, app_state: State, station: str | None = None, start: Start = 0
+) -> Response:
+    health = app_state.client.health()
+    own = (each.rejected for each in health.stations if each.name == station)
+    total = health.rejected if station is None else next(own, 0)
+    start = last_full_start(start, _ROWS, total)
+    entries = app_state.client.rejected(start, _ROWS, station)
+    values = {"entries": entries, "station": station, "total": total}
+    return page(request, "rejected.html", start=start, count=_ROWS, **values)

@@ -1,36 +1,38 @@
-"""The review queue, "What is this piece?" and the models."""
-
-from base64 import b64encode
-from contextlib import suppress
+"""The review queue."""
 
 from fastapi import APIRouter, Request, Response
 
 from slabtrace import floor
-from slabtrace.errors import BadInput
 from slabtrace_app.web.api.schema import Start
-from slabtrace_app.web.rendering import page
-from slabtrace_app.web.routing import PHOTO_UPLOAD_BYTES, body_limit, changes_no_stock
-from slabtrace_app.web.services.uploads import Asked, Upload
+from slabtrace_app.web.rendering import last_full_start, page
 from slabtrace_app.web.state import State
-from slabtrace_app.web.views import history, lineage, lookup, photos, samples
+from slabtrace_app.web.views import history, lineage, lookup, samples
+from slabtrace_app.web.views.alerts import DECIDED_ALERTS
 
 router = APIRouter()
 
 _CASES = 24
-_PREVIEW_SIDE = 900
 
 
 @router.get("/review")
 def review(request: Request, app_state: State, start: Start = 0) -> Response:
-    """Mismatches and unknowns come first, then the labels that only a retraining doubted."""
-    client = app_state.client
-    queue, doubts = floor.review(client, start, _CASES), app_state.backlog.doubts()
+    """The queue comes first, then the labels that only a retraining doubted, then other alerts."""
+    client, doubts = app_state.client, app_state.backlog.doubts()
+    total = floor.review_count(client) + len(doubts)
+    start = last_full_start(start, _CASES, total)
+    queue = floor.review(client, start, _CASES)
     shown = doubts[max(start - queue.total, 0) :][: _CASES - len(queue.slabs)]
     slabs = queue.slabs + client.records_of([doubt.slab for doubt in shown])
-    dossiers = client.dossiers_of([slab.id for slab in slabs])
+    ids = [slab.id for slab in slabs]
     pictured, queued = lineage.pictured(client, slabs), len(queue.slabs)
-    rivals = [name for slab in slabs for name in (slab.variety, slab.measured)]
+    rivals = [name for slab in slabs for name in (slab.variety, slab.measured, *slab.shortlist)]
     rivals += [doubt.resembles for doubt in shown]
+    alerts = floor.alerts(client, count=2 * _CASES)
+    others = [
+        slab
+        for slab in alerts.slabs
+        if slab.id not in ids and any(alert.kind not in DECIDED_ALERTS for alert in slab.alerts)
+    ]
     return page(
         request,
         "review.html",
@@ -39,37 +41,12 @@ def review(request: Request, app_state: State, start: Start = 0) -> Response:
             *(lineage.Family(s, []) for s in pictured[queued:]),
         ],
         doubts={doubt.slab: doubt for doubt in shown},
-        suspects={dossier.id: history.suspects(dossier.facts) for dossier in dossiers},
+        suspects={each.id: history.suspects(each.facts) for each in client.dossiers_of(ids)},
         references=samples.references(client, rivals),
         varieties=lookup.known_varieties(client).varieties,
-        total=queue.total + len(doubts),
+        alerts=alerts,
+        others=lineage.pictured(client, others[:_CASES]),
+        total=total,
         start=start,
         count=_CASES,
     )
-
-
-@router.get("/identify")
-def identify_page(request: Request) -> Response:
-    return page(request, "identify.html", found=None, problem=None)
-
-
-@router.post("/identify")
-@changes_no_stock
-@body_limit(PHOTO_UPLOAD_BYTES)
-def identify(request: Request, app_state: State, question: Asked) -> Response:
-    try:
-        found = app_state.identifier.identify(*question)
-    except BadInput as error:
-        return page(request, "identify.html", 400, found=None, problem=str(error))
-    layout = found.place and lineage.layout(app_state.store, {"": found.place})
-    preview = _preview(question.uploads)
-    return page(request, "identify.html", found=found, problem=None, layout=layout, preview=preview)
-
-
-def _preview(uploads: list[Upload]) -> str | None:
-    """The first photo, inside the page, since an upload is not kept."""
-    for upload in uploads:
-        with suppress(BadInput):
-            jpeg = photos.as_jpeg(upload.data, _PREVIEW_SIDE)
-            return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"
-    return None

@@ -34,16 +34,18 @@ class DecisionRequest(Struct, forbid_unknown_fields=True):
 
 
 class QuestionChoice(Struct, omit_defaults=True):
-    """The `fields` to repeat the request with, or a `page` to open, or neither to leave it."""
+    """`fields` are those to repeat the request with. Without any, the choice is to leave it."""
 
     label: str
     fields: dict[str, Any] | None = None
-    page: str | None = None
 
 
 class Question(Struct):
+    """With a `page`, there is nothing to choose: that page is what was wanted."""
+
     error: str
     choices: list[QuestionChoice]
+    page: str | None = None
 
 
 class DecisionOutcome(NamedTuple):
@@ -75,8 +77,7 @@ def decide(
 
 def _new_variety_question(client: Client, name: str, nearest: Variety | None) -> Question:
     for page in lookup.pages_of(client, name):
-        text = f"“{name}” is the ID of a stone or a crate, so nothing was decided."
-        return Question(text, [QuestionChoice(f"Open {name}", page=page)])
+        return Question(f"“{name}” is an ID, so it was taken for a scan.", [], page)
     choices = (
         [QuestionChoice(f"I meant {nearest.name}", {"variety": nearest.name})] if nearest else []
     )

@@ -1,4 +1,4 @@
-"""Wakes the event subscribers when there is news, so that none holds a thread or a connection."""
+"""Wakes the event subscribers at each new event, so that none holds a thread or a connection."""
 
 import asyncio
 import threading
@@ -10,11 +10,11 @@ from redis import RedisError
 from slabtrace.storage import keys, streams
 from slabtrace.storage.connection import Redis
 
-_REST_S = 0.02
+_BATCHING_DELAY_S = 0.02
 
 
 class EventNotifier:
-    """`rung` is replaced at each ring: take it before reading, and wait on it afterwards."""
+    """Each notification replaces `signal`: take it before reading, and wait on it afterwards."""
 
     def __init__(self, redis: Redis) -> None:
         self.signal = asyncio.Event()
@@ -23,13 +23,15 @@ class EventNotifier:
 
     def start(self) -> None:
         loop = asyncio.get_running_loop()
-        threading.Thread(target=self._listen, args=(loop,), name="bell", daemon=True).start()
+        threading.Thread(
+            target=self._listen, args=(loop,), name="event notifier", daemon=True
+        ).start()
 
     def close(self) -> None:
         self.closed = True
-        self._ring()
+        self._notify()
 
-    def _ring(self) -> None:
+    def _notify(self) -> None:
         signal, self.signal = self.signal, asyncio.Event()
         signal.set()
 
@@ -38,8 +40,8 @@ class EventNotifier:
             try:
                 newest = streams.newest(self._redis, keys.EVENTS)
                 with suppress(RuntimeError):  # the loop has just closed
-                    loop.call_soon_threadsafe(self._ring)
-                time.sleep(_REST_S)
+                    loop.call_soon_threadsafe(self._notify)
+                time.sleep(_BATCHING_DELAY_S)
                 while not (self.closed or self._redis.xread({keys.EVENTS: newest}, 1, 1000)):
                     pass
             except (RedisError, OSError, ValueError):

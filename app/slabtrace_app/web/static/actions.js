@@ -21,7 +21,7 @@ async function confirmSent(answer, done, mayUndo = true) {
   await refresh(true).catch(() => {});
 }
 
-// Status 409 is a question. Each of its choices has the fields to send again with, or a page.
+// Status 409 is a question. Each of its choices has the fields to send again with.
 async function postWithQuestions(route, body) {
   if (route.endsWith("/messages")) return send(body);
   try {
@@ -29,8 +29,8 @@ async function postWithQuestions(route, body) {
   } catch (error) {
     const choices = error.status === 409 && error.answer.choices;
     if (!choices) throw error;
+    if (error.answer.page) return location.assign(error.answer.page);
     const choice = choices[await ask(error.message, choices.map(({ label }) => label))];
-    if (choice?.page) location.assign(choice.page);
     return choice?.fields ? postWithQuestions(route, { ...body, ...choice.fields }) : null;
   }
 }
@@ -51,11 +51,13 @@ async function submit(form) {
   }
   const answer = await postWithQuestions(form.dataset.post, body);
   form.reset();
-  await (answer ? confirmSent(answer, form.dataset.done) : refresh(true));
+  if (answer) await confirmSent(answer, form.dataset.done);
+  else refresh();
 }
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
+  if (form.matches("[action='/signout']")) globalThis.caches?.delete("station");
   if (!form.dataset.post) return;
   event.preventDefault();
   const button = form.querySelector("button");
@@ -101,3 +103,6 @@ document.addEventListener("click", (event) => {
 
 // A photo that retention has taken leaves its measured colour to show.
 document.addEventListener("error", ({ target }) => target.matches?.(".face img") && target.remove(), true);
+
+// Work that waits on this device is sent from any page, and not only from the station's.
+if (Number(localStorage.getItem("jobs-waiting"))) import("./station/outbox.js");

@@ -1,7 +1,8 @@
 """Resolves what a person types to the varieties, locations and pages that it may mean."""
 
-import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal, cast
 
 import msgspec
 
@@ -9,16 +10,27 @@ from slabtrace.client import Client
 from slabtrace.config.catalogue import Catalogue, Variety
 from slabtrace.errors import NotFound
 from slabtrace.learning import ModelInfo
-from slabtrace.names import name_key, normalise_id, normalise_name, variety_key
+from slabtrace.names import normalise_id, normalise_name, variety_key
+from slabtrace.records import Container, OrderRecord, Record
+from slabtrace.scans import parse_scan, scan_text
+from slabtrace.search import fold
 from slabtrace.stock import Filter, Stock
 from slabtrace.storage import keys
 from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.rendering import url
-from slabtrace_app.web.views import qr_codes
 
 # Of a yard with more locations than this, the smallest are found by their whole name only.
 _SEARCHED = 500
 _MOST = 12
+
+Kind = Literal["slab", "crate"]
+
+
+class Target(msgspec.Struct):
+    """What a scan names."""
+
+    kind: Kind
+    id: str
 
 
 def known_varieties(client: Client) -> Catalogue:
@@ -47,27 +59,32 @@ def names_like(client: Client, facet: Facet, text: str) -> dict[str, int]:
     return found
 
 
-def as_spelt_in_stock(client: Client, variety: str) -> str:
-    """Case, spacing and aliases never make a second variety."""
-    if variety in (names := Stock(client).names("variety")):
-        return variety
-    if listed := client.catalogue().by_name(variety):
-        return listed.name
-    return next((name for name in names if variety_key(name) == variety_key(variety)), variety)
+def parsed(scan: str) -> tuple[Kind | None, str]:
+    """The kind that a scan or a typed ID names, or None for any, and the ID."""
+    command, text = parse_scan(scan)
+    if command in ("slab", "crate") and text:
+        return cast(Kind, command), normalise_id(text)
+    return None, normalise_id(scan_text(scan))
+
+
+def stone_or_crate(client: Client, scan: str) -> tuple[Target, Record | Container | None]:
+    """A bare ID is a slab's, unless only a crate has it."""
+    kind, id_ = parsed(scan)
+    if kind != "crate" and (records := client.records_of([id_])) and not records[0].void:
+        return Target("slab", records[0].id), records[0]
+    if kind != "slab":
+        with suppress(NotFound):
+            return Target("crate", id_), client.container(id_)
+    return Target(kind or "slab", id_), None
 
 
 def pages_of(client: Client, scan: str) -> list[str]:
     """The pages of the slab, the crate and the order that have exactly this ID."""
-    kind, id_ = qr_codes.meaning(scan)
+    kind, id_ = parsed(scan)
+    readers: dict[str, Callable[[str], Record | Container | OrderRecord]]
     readers = {"slab": client.record, "crate": client.container, "order": client.order}
     pages = []
     for page in [kind] if kind else readers:
         with suppress(NotFound):
-            pages.append(url(f"/{page}", id=readers[page](normalise_id(id_)).id))
+            pages.append(url(f"/{page}", id=readers[page](id_).id))
     return pages
-
-
-def fold(name: str) -> str:
-    if (key := name_key(name)).isascii():
-        return key
-    return "".join(c for c in unicodedata.normalize("NFD", key) if not unicodedata.combining(c))

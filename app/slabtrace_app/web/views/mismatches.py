@@ -1,4 +1,4 @@
-"""The pieces that the stock counts under a variety which their measurements rule out."""
+"""Counts the mismatches in stock, by the variety that they are labelled with."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -18,10 +18,10 @@ class MismatchCounts:
         self._client = client
         self._places: Counter[tuple[str, str, str | None]] = Counter()
         # It reads every open alert, so a long list is read the more seldom.
-        self._pace = Throttle()
+        self._throttle = Throttle()
 
     def by_variety(self, within: Filter) -> Counter[str]:
-        if self._pace.is_due:
+        if self._throttle.is_due:
             self.refresh()
         found: Counter[str] = Counter()
         for (variety, location, crate), pieces in self._places.items():
@@ -30,11 +30,11 @@ class MismatchCounts:
         return found
 
     def refresh(self) -> None:
-        with self._pace.working():
+        with self._throttle.working():
             self._places = Counter(
                 (slab.variety or "", slab.location or "", slab.container)
                 for slab in self._alerted()
-                if slab.is_stock and slab.status == "mismatch"
+                if slab.stock and slab.status == "mismatch"
             )
 
     def _alerted(self) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""How much waits for review, which every page shows."""
+"""Counts what waits for review, for the menu of every page."""
 
 from slabtrace import floor
 from slabtrace.client import Client
@@ -11,16 +11,16 @@ class ReviewBacklog:
         self._client = client
         self._doubts = 0
         # Each doubt is checked against its slab's facts, so a long list is checked the more seldom.
-        self._pace = Throttle()
+        self._throttle = Throttle()
 
     def doubts(self) -> list[DoubtedLabel]:
         """Those that are not in the review queue anyway, read afresh."""
-        with self._pace.working():
+        with self._throttle.working():
             doubts = floor.other_doubts(self._client)
             self._doubts = len(doubts)
         return doubts
 
     def count(self) -> int:
-        if self._pace.is_due:
+        if self._throttle.is_due:
             self.doubts()
         return floor.review_count(self._client) + self._doubts

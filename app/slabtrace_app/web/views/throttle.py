@@ -1,10 +1,11 @@
-"""How often a figure that is dear to work out is worked out again."""
+"""Throttles costly page figures."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_REST_FOR_WORK = 100
+# A result is reused for this many times as long as it took to compute.
+_REUSE_FACTOR = 100
 
 
 class Throttle:
@@ -21,4 +22,4 @@ class Throttle:
     def working(self) -> Iterator[None]:
         started = time.thread_time()
         yield
-        self._due = time.monotonic() + (time.thread_time() - started) * _REST_FOR_WORK
+        self._due = time.monotonic() + (time.thread_time() - started) * _REUSE_FACTOR

@@ -1,0 +1,98 @@
+"""The red lines for a phone: what packing or shipping would raise, and what stored work raised."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from slabtrace.client import Client
+from slabtrace.errors import NotFound
+from slabtrace.names import normalise_id
+from slabtrace.records import Container
+from slabtrace_app.web.views import dock_preview
+
+_LOADING = ("pack", "ship")
+# What other work can raise. An alert that the stone had already is on its card.
+_RAISED_BY_WORK = ("unknown_id", "unknown_variety", "oversize_cut", "reused_slab_id")
+
+
+class Work(Struct):
+    """The fields of a message that say which stone it is about."""
+
+    kind: str
+    id: str | None = None
+    slab: str | None = None
+    slabs: list[str] = []
+    pieces: list[str] = []
+    container: str | None = None
+    order: str | None = None
+
+    @property
+    def stones(self) -> list[str]:
+        return [normalise_id(id_) for id_ in (self.slab, *self.slabs, *self.pieces) if id_]
+
+
+class WorkOutcome(Struct):
+    """Until the work is `recorded`, there may be more `problems` to come."""
+
+    recorded: bool
+    problems: list[str]
+
+
+def problems(client: Client, work: Work) -> list[str]:
+    """Of a pack or a ship that has not been sent yet."""
+    crate = _container(client, work.container)
+    in_crate = client.records_of(crate.slabs) if crate else []
+    in_hand = client.records_of(work.stones) if work.stones else in_crate
+    found = [
+        f"{piece.id} is {'no stock' if piece.state == 'in_stock' else f'{piece.state} already'}"
+        for piece in in_hand
+        if not piece.stock
+    ]
+    if crate and work.kind == "ship" and crate.state != "in_stock":
+        found.append(f"Crate {crate.id} is {crate.state} already")
+    varieties = sorted({piece.variety for piece in (*in_crate, *in_hand) if piece.variety})
+    if len(varieties) > 1:
+        found.append(f"Crate {work.container} would hold {' and '.join(varieties)}")
+    alerts = dock_preview.preview(client, work.stones, work.container, work.order)
+    return found + [alert.text for alert in alerts]
+
+
+def outcome(client: Client, job: Sequence[Work]) -> WorkOutcome:
+    found: list[str] = []
+    for work in job:
+        crate = _container(client, work.container)
+        stones = work.stones or (_last_load(crate) if crate and work.kind == "ship" else [])
+        is_loading = work.kind in _LOADING
+        found += (
+            alert.text if record.id in alert.text else f"{record.id}: {alert.text}"
+            for record in client.records_of(stones)
+            for alert in record.alerts
+            if is_loading or alert.kind in _RAISED_BY_WORK
+        )
+        found += (
+            alert.text
+            for alert in (crate.alerts if crate else ())
+            if alert.slab is None and (is_loading or alert.kind in _RAISED_BY_WORK)
+        )
+    return WorkOutcome(all(_is_recorded(client, w) for w in job[-1:]), list(dict.fromkeys(found)))
+
+
+def _container(client: Client, id_: str | None) -> Container | None:
+    with suppress(NotFound):
+        return client.container(id_) if id_ else None
+    return None
+
+
+def _last_load(crate: Container) -> list[str]:
+    return crate.shipments[-1].slabs if crate.shipments else []
+
+
+def _is_recorded(client: Client, work: Work) -> bool:
+    if work.kind == "count":
+        return True
+    facts = [fact for dossier in client.dossiers_of(work.stones[:1]) for fact in dossier.facts]
+    for id_ in filter(None, (work.container, work.slab)):
+        with suppress(NotFound):
+            facts += client.container_dossier(id_).facts
+    return any(fact.message.id == work.id for fact in facts)
