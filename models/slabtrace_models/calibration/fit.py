@@ -21,7 +21,10 @@ CORRELATIONS = (1.0, 0.8, 0.65, 0.5, 0.4, 0.3, 0.25, 0.2)
 
 @dataclass(frozen=True)
 class HeldOutScores:
-    """A ranker's raw output for examples that it was not trained on."""
+    """A ranker's raw output for examples that it was not trained on.
+
+    `copy_novelty` is of their copies in other light, focus and scale, where there are any.
+    """
 
     scores: Floats
     novelty: Floats
@@ -42,13 +45,16 @@ def calibrate(
     foreign = _evidence(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
-    thresholds = [fit_thresholds(1, single, foreign)]
+    altered = None if known.copy_novelty is None else (known.copy_novelty - centre) / spread
+    thresholds = [fit_thresholds(1, single, foreign, altered)]
     for size, pool in pools.items():
         gain = evidence.effective_sample_size(size, correlation)
         foreign_pool = foreign and _pool(foreign, size)
         if len(pool.labels) >= len(single.labels) / 2:
             thresholds.append(
-                fit_thresholds(size, pool.times(gain), foreign_pool and foreign_pool.times(gain))
+                fit_thresholds(
+                    size, pool.times(gain), foreign_pool and foreign_pool.times(gain), altered
+                )
             )
     calibration = Calibration(
         correlation=correlation, scatter=_low_scatter(single), thresholds=thresholds

@@ -17,7 +17,8 @@ from slabtrace_models.data.arrays import Flags, Floats, Ints, log_softmax
 
 PROMISE = 0.95
 # The risks that are aimed at. They lie inside the promise, since a bound holds only on average.
-WRONG_NAMES = 0.03
+WRONG_NAMES = 0.04
+ATYPICAL = 0.05
 FALSE_ALARMS = 0.002
 STRANGERS_NAMED = 0.1
 # A variety as probable as this is on the shortlist, however seldom the model errs.
@@ -73,15 +74,23 @@ class HeldOutEvidence:
 
 
 def fit_thresholds(
-    readings: int, known: HeldOutEvidence, strangers: HeldOutEvidence | None
+    readings: int,
+    known: HeldOutEvidence,
+    strangers: HeldOutEvidence | None,
+    altered: Floats | None = None,
 ) -> Thresholds:
-    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out."""
+    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out.
+
+    `altered` is the strangeness of known stone in other light, which must not be unknown.
+    """
     floors = _confusion_floors(known)
     ruled_out = _ruled_out(known)
     known, strangers = known.floored(floors), strangers and strangers.floored(floors)
     sure = _sure(known)
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
     unknown = float(np.quantile(known.strangeness, 0.995) + 0.5 + 9 / known.weights.sum() ** 0.5)
+    if altered is not None and len(altered):
+        unknown = max(unknown, float(np.quantile(altered, PROMISE)))
     return Thresholds(
         readings=readings,
         sure=sure,
@@ -152,8 +161,12 @@ def _sure(known: HeldOutEvidence) -> float | None:
 
 
 def _ruled_out(known: HeldOutEvidence) -> float:
-    """Too few specimens cannot show so rare a risk, so the tail is extended as an exponential."""
-    reached = max(1 / (known.weights.sum() + 1), FALSE_ALARMS)
+    """Too few specimens cannot show so rare a risk, so the tail is extended as an exponential.
+
+    A variety's first specimen shows nothing of how specimens differ, and does not count.
+    """
+    repeats = known.weights.sum() - len(np.unique(known.labels))
+    reached = max(1 / max(repeats + 1, 2), FALSE_ALARMS)
     lowest = _lower_quantile(known.truth, known.weights, FALSE_ALARMS)
     return min(float(lowest ** (np.log(FALSE_ALARMS) / np.log(reached))), FALSE_ALARMS)
 
@@ -166,4 +179,6 @@ def _familiar(
         return np.inf
     passing = np.where(strangers.named(sure), strangers.strangeness, np.inf)
     refuses_strangers = np.quantile(passing, STRANGERS_NAMED, method="lower")
-    return float(max(refuses_strangers, np.quantile(known.strangeness[known.named(sure)], PROMISE)))
+    return float(
+        max(refuses_strangers, np.quantile(known.strangeness[known.named(sure)], 1 - ATYPICAL))
+    )

@@ -7,7 +7,14 @@ import typer
 from slabtrace.errors import BadInput
 from slabtrace.storage.atomic_write import write_durably
 from slabtrace_app.cli import context
-from slabtrace_app.cli.data_options import Data, Methods, ScaleOption, check_output, progress_bar
+from slabtrace_app.cli.data_options import (
+    Data,
+    EncodingOption,
+    Methods,
+    ScaleOption,
+    check_output,
+    progress_bar,
+)
 
 app = typer.Typer()
 
@@ -31,6 +38,7 @@ def evaluate(
     seed: Annotated[int, typer.Option(min=0, help="For the paper's protocol.")] = 0,
     report: Annotated[Path, typer.Option(metavar="FILE")] = Path("evaluation-report.html"),
     scale: ScaleOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Score a method on stone that it has not seen, and write an HTML report."""
     from slabtrace_models.readers.datasets import load_dataset
@@ -38,7 +46,10 @@ def evaluate(
     if test and splitting is Splitting.PAPER:
         raise BadInput("give either --test or --protocol paper")
     check_output(report, data + (test or []))
-    dataset, test_set = load_dataset(data, scale), load_dataset(test or [], scale)
+    dataset, test_set = (
+        load_dataset(data, scale, encoding),
+        load_dataset(test or [], scale, encoding),
+    )
 
     # These load scikit-learn, which a refusal of the data need not wait for.
     from slabtrace_models.evaluation import protocols, run

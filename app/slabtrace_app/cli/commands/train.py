@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from slabtrace_app.cli import context
-from slabtrace_app.cli.data_options import Data, Methods, ScaleOption, check_output, progress_bar
+from slabtrace_app.cli.data_options import (
+    Data,
+    EncodingOption,
+    Methods,
+    ScaleOption,
+    check_output,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from slabtrace_models.calibration.card import Card
@@ -18,12 +25,13 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     methods: Methods = None,
     scale: ScaleOption = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Learn varieties from spectra, images or both."""
     from slabtrace_models.readers.datasets import load_dataset
 
     check_output(out, data)
-    dataset = load_dataset(data, scale)
+    dataset = load_dataset(data, scale, encoding)
     for note in dataset.notes:
         context.note(f"Note: {note}")
 
