@@ -39,20 +39,20 @@ FOLDS = 4
 WRONG_CODES = 0.05
 
 
-class Shift:
+class PlantDriver:
     """An empty plant under `slabtrace up`, and one station."""
 
     def __init__(self, running, agent):
         self.running, self.agent, self.client = running, agent, Client(running.redis_url)
 
-    def send(self, kafka_records):
-        self.agent.send_many(kafka_records)
+    def send(self, messages):
+        self.agent.send_many(messages)
         assert not self.agent.drain(PATIENCE_S)
 
-    def teach(self, kafka_records):
+    def train_on(self, messages):
         """Gives the seconds from the first message until the loop has acted on them all."""
         start, before, redis = time.monotonic(), self.client.last_retraining(), self.client.redis
-        self.send(kafka_records)
+        self.send(messages)
 
         def has_learnt():
             time.sleep(0.5)
@@ -75,7 +75,7 @@ def empty_plant():
         try:
             broker = running.add_station("saw").broker
             with Agent("saw", broker, Path(folder, "outbox")) as agent:
-                yield Shift(running, agent)
+                yield PlantDriver(running, agent)
         finally:
             running.stop()
 
@@ -105,12 +105,12 @@ def cards(data, folds):
     records = []
     for fold in range(folds):
         held = set(patches[fold::FOLDS])
-        taught = sorted(truth.keys() - held)
-        with empty_plant() as shift:
-            labels = [Label(**stamp(), slab=patch, variety=truth[patch]) for patch in taught]
-            seconds = shift.teach([*labels, *readings(taught)])
-            shift.send(readings(held))
-            records += (found := shift.records(held))
+        labelled = sorted(truth.keys() - held)
+        with empty_plant() as plant:
+            labels = [Label(**stamp(), slab=patch, variety=truth[patch]) for patch in labelled]
+            seconds = plant.train_on([*labels, *readings(labelled)])
+            plant.send(readings(held))
+            records += (found := plant.records(held))
         print(f"cards, plant {fold + 1}: a model after {seconds:.0f} s, {tally(found, truth)}")
     print(f"cards, all held-out patches: {tally(records, truth)}")
 
@@ -147,30 +147,30 @@ def simulator(blocks, slabs, frames):
     probes += [(new, 100 + n) for n in range(10)]
     truth = {f"{name} {seed}/0": name for name, seed in probes}
 
-    def report(shift, when):
-        records = shift.records(truth)
+    def report(plant, when):
+        records = plant.records(truth)
         newcomers = Counter(f"{r.status} {r.variety or ''}".strip() for r in records[-10:])
-        print(f"  {when}: {shift.client.last_retraining().summary}")
+        print(f"  {when}: {plant.client.last_retraining().summary}")
         print(f"    uncoded slabs of other blocks: {tally(records[:-10], truth)}")
         print(
             f"    10 uncoded slabs of the 17th variety, each from its own block: {dict(newcomers)}"
         )
 
     print(f"simulator, {len(codes) * slabs} coded slabs, {'with' if frames else 'no'} frames")
-    with empty_plant() as shift:
+    with empty_plant() as plant:
         coded = [m for block, given in codes.items() for m in sawn(*block, given, frames)]
-        seconds = shift.teach(coded)
-        shift.send(m for block in probes for m in sawn(*block, [None], frames))
-        report(shift, f"after {seconds:.0f} s")
-        doubted = {doubt.slab for doubt in shift.client.doubts()}
+        seconds = plant.train_on(coded)
+        plant.send(m for block in probes for m in sawn(*block, [None], frames))
+        report(plant, f"after {seconds:.0f} s")
+        doubted = {doubt.slab for doubt in plant.client.doubts()}
         found, unjust = len(doubted & miscoded), len(doubted - miscoded)
         print(f"    doubts {found} of {len(miscoded)} wrong codes, and {unjust} right ones")
-        seconds = shift.teach([*sawn(new, 0, [new] * 4, frames), *sawn(new, 1, [new], frames)])
-        report(shift, f"{seconds:.0f} s after five slabs of the 17th")
+        seconds = plant.train_on([*sawn(new, 0, [new] * 4, frames), *sawn(new, 1, [new], frames)])
+        report(plant, f"{seconds:.0f} s after five slabs of the 17th")
         noise = [(name, 200, chance.sample(NAMES, slabs), frames) for name in NAMES]
-        shift.teach([m for block in noise for m in sawn(*block)])
+        plant.train_on([m for block in noise for m in sawn(*block)])
         print(
-            f"  after {len(noise) * slabs} shuffled codes: {shift.client.last_retraining().summary}"
+            f"  after {len(noise) * slabs} shuffled codes: {plant.client.last_retraining().summary}"
         )
 
 

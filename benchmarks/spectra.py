@@ -1,6 +1,6 @@
 """Errors and speed of the spectral methods, beside scikit-fda with scikit-learn's SVC.
 
-    python benchmarks/spectra.py [--data DIR] [--quick] [--only errors|shuffled|grids|paper|speed]
+    python benchmarks/spectra.py [--data DIR] [--quick] [--only errors|grids|paper|speed]
 
 DIR holds spectra/materials.csv (Han et al. 2024), leaves.csv (nelsopet/Tree_Spectral_Library),
 cards.csv (neo-jayfeather/spectrophotometer-mst) and building.csv (KLUM, Ilehag et al. 2019).
@@ -54,12 +54,12 @@ def evaluated(protocol, method):
 def error(splits, method):
     """Of the ranking alone, which needs no calibration."""
     wrong = []
-    for taught, tested in splits:
+    for training, tested in splits:
         if method == "plain SVM":
             svm = make_pipeline(MinMaxScaler(), SVC(C=100, kernel=Kernel("puk")))
-            names = svm.fit(*table(taught)).predict(table(tested)[0])
+            names = svm.fit(*table(training)).predict(table(tested)[0])
         else:
-            varieties, scores = rank(taught, [example.sample for example in tested], method)
+            varieties, scores = rank(training, [example.sample for example in tested], method)
             names = np.array(varieties)[scores.argmax(axis=1)]
         wrong += [name != example.variety for name, example in zip(names, tested, strict=True)]
     return np.mean(wrong)
@@ -67,12 +67,10 @@ def error(splits, method):
 
 def verdicts(trials):
     named = [trial.right for trial in trials if trial.identified]
-    ruled_out = [
-        t.example.variety not in (t.verdict.plausible or [t.example.variety]) for t in trials
-    ]
+    scores = score(trials)
     return (
-        f"auto errs on {1 - score(trials).accuracy:.1%}, identifies {len(named) / len(trials):.1%} "
-        f"({sum(named)} of {len(named)} right), rules out the truth on {np.mean(ruled_out):.1%}"
+        f"auto errs on {1 - scores.accuracy:.1%}, identifies {len(named) / len(trials):.1%} "
+        f"({sum(named)} of {len(named)} right), rules out the truth on {scores.ruled_out:.1%}"
     )
 
 
@@ -83,19 +81,6 @@ def report_errors(sets, quick):
         seconds = timeit.timeit(partial(train, examples), number=1, timer=time.process_time)
         print(f"{name}: {verdicts(evaluated(protocol, 'auto').trials)}, trains in {seconds:.1f} s")
         print("   ", ", ".join(f"{each} {error(protocol.splits, each):.1%}" for each in others))
-
-
-def report_shuffled(sets, quick):
-    """With specimens renamed at random, and so dealt to other folds."""
-    for name, examples in sets.items():
-        trials, splits = [], []
-        for seed in range(1 if quick else 5):
-            old = sorted({example.specimen for example in examples})
-            new = dict(zip(old, np.random.default_rng(seed).permutation(old), strict=True))
-            protocol = by_specimen([replace(e, specimen=str(new[e.specimen])) for e in examples])
-            trials += evaluated(protocol, "auto").trials
-            splits += protocol.splits
-        print(f"{name}, shuffled: {verdicts(trials)}; plain SVM {error(splits, 'plain SVM'):.1%}")
 
 
 def report_grids(sets, quick):
@@ -115,8 +100,8 @@ def report_grids(sets, quick):
         protocol = by_specimen(examples)
         for title in ("coarser",) if quick else ("coarser", "offset"):
             splits = [
-                Split(taught if title == "coarser" else thinned(taught, 1), thinned(tested, 0))
-                for taught, tested in protocol.splits
+                Split(training if title == "coarser" else thinned(training, 1), thinned(tested, 0))
+                for training, tested in protocol.splits
             ]
             trials = evaluated(replace(protocol, splits=splits), "auto").trials
             print(
@@ -161,13 +146,13 @@ def rivals(nm, X, labels, svm):
     def coordinates(rows):
         return smoother.transform(FDataGrid(rows, t)).coefficients @ root
 
-    taught, matrix = coordinates(X), coordinates(np.eye(len(nm)))
-    variance = taught.var(axis=0).sum()
+    training, matrix = coordinates(X), coordinates(np.eye(len(nm)))
+    variance = training.var(axis=0).sum()
 
     def puk(rows):
-        return 1 / (1 + 4 * euclidean_distances(rows, taught, squared=True) / variance)
+        return 1 / (1 + 4 * euclidean_distances(rows, training, squared=True) / variance)
 
-    svc = SVC(C=svm.C, kernel="precomputed").fit(puk(taught), labels)
+    svc = SVC(C=svm.C, kernel="precomputed").fit(puk(training), labels)
     return {
         "scikit-fda": lambda rows: svc.predict(puk(coordinates(rows))),
         "its matrix, kept": lambda rows: svc.predict(puk(rows @ matrix)),
@@ -175,10 +160,10 @@ def rivals(nm, X, labels, svm):
 
 
 def report_speed(sets, quick):
-    taught, tested = by_specimen(next(iter(sets.values()))).splits[0]
-    nm, new = np.array(taught[0].sample.wavelengths_nm), table(tested)[0]
-    svm = FunctionalSVM(BasisSmoother(nm, "bspline", 23, penalty=0)).fit(*table(taught))
-    others = rivals(nm, *table(taught), svm)
+    training, tested = by_specimen(next(iter(sets.values()))).splits[0]
+    nm, new = np.array(training[0].sample.wavelengths_nm), table(tested)[0]
+    svm = FunctionalSVM(BasisSmoother(nm, "bspline", 23, penalty=0)).fit(*table(training))
+    others = rivals(nm, *table(training), svm)
     same = np.all([svm.predict(new) == other(new) for other in others.values()], axis=0)
     print(f"The same answers: {same.sum()} of {len(new)}")
     for size in (1, 100, 1000) if quick else (1, 100, 1000, 10_000):
@@ -189,7 +174,7 @@ def report_speed(sets, quick):
             theirs = microseconds(partial(other, rows), repeats) / size
             line += f"; {name} {theirs:5.1f} µs ({theirs / ours:.1f}x)"
         print(line)
-    model, curves = train(taught), [example.sample for example in tested]
+    model, curves = train(training), [example.sample for example in tested]
     one = microseconds(partial(model.score_curves, curves[:1]), 100)
     batch = microseconds(partial(model.score_curves, curves), 3) / len(curves)
     fused = microseconds(partial(fuse, model.card, model.score_curves(curves)[:10], []), 300)
@@ -198,7 +183,6 @@ def report_speed(sets, quick):
 
 REPORTS = {
     "errors": report_errors,
-    "shuffled": report_shuffled,
     "grids": report_grids,
     "paper": report_paper,
     "speed": report_speed,

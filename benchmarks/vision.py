@@ -1,8 +1,7 @@
-"""The default image method: accuracy, verdicts, strangers, angles and speed against scikit-image.
+"""The image methods: framing, angles, and speed against scikit-image.
 
-Data: gems from Chow and Reyes-Aldasoro (hybchow/gems), rocks from Nosofsky et al.
-(b-dickson/ChatGPT-Categorization), swatches from 15 stone dealers' web sites, slabs from
-machado-o/ARIA and marble-tiles from Sidiropoulos et al. (D-DOM). Without --data, simulated granite.
+Data: slabs from machado-o/ARIA and marble-tiles from Sidiropoulos et al. (D-DOM). Without --data,
+simulated granite.
 """
 
 import argparse
@@ -10,7 +9,7 @@ import os
 import tempfile
 from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from time import process_time
 from unittest.mock import patch
 
@@ -24,11 +23,8 @@ from slabtrace_edge.simulator.varieties import NAMES
 from slabtrace_models.backbones import dinov2
 from slabtrace_models.data.images import decode_image, image_files
 from slabtrace_models.data.samples import Example, Picture
-from slabtrace_models.evaluation import protocols
-from slabtrace_models.evaluation.run import evaluate
-from slabtrace_models.evaluation.scores import score
 from slabtrace_models.inference.identification import verdict_on
-from slabtrace_models.readers.datasets import load_dataset
+from slabtrace_models.segmentation import scene
 from slabtrace_models.training.fit import train
 
 BELT_LEVEL = 40
@@ -40,46 +36,8 @@ def simulated(quick):
     return list(simulated_examples(varieties, blocks, readings=0, finishes=["polished"]))
 
 
-def data_sets(data, quick):
-    """Each set's protocol: the paper's split for gems, else three folds of whole specimens."""
-    if not data:
-        return {"simulated": protocols.by_specimen(simulated(quick))}
-
-    def load(name):
-        return load_dataset([data / name]).examples
-
-    sets = {"swatches": protocols.by_specimen(load("swatches"))}
-    if not quick:
-        sets["rocks"] = protocols.by_specimen(load("rocks"))
-        sets["gems"] = protocols.on_test_data(load("gems/train"), load("gems/test"))
-    return sets
-
-
 def verdict(model, picture):
     return verdict_on(model, [(picture, *model.score_pictures([picture]))])
-
-
-def strangers_named(split, first):
-    """The share identified among all images of every fifth variety, left out of training."""
-    left_out = set(sorted({example.variety for example in split.training})[first::5])
-    model = train([example for example in split.training if example.variety not in left_out])
-    strangers = [one for one in split.training + split.test if one.variety in left_out]
-    return fmean(verdict(model, one.sample).status == "identified" for one in strangers)
-
-
-def accuracy(data, quick):
-    print("Set        Tested Accuracy (95% interval)  Top-5 Identified  Right | Strangers named")
-    for name, protocol in data_sets(data, quick).items():
-        scores = score(evaluate(protocol, ["auto"], lambda *_: None).trials)
-        splits = protocol.splits
-        named = [strangers_named(splits[n % len(splits)], n) for n in range(1 if quick else 5)]
-        low, high = scores.error_interval
-        print(
-            f"{name:10}{scores.tested:7} {scores.accuracy:8.1%} ({1 - high:.1%}-{1 - low:.1%}) "
-            f"{scores.top5:7.1%} {scores.identified:10.1%} {scores.identified_right or 0:6.1%} |",
-            *(f"{share:.1%}" for share in named),
-            flush=True,
-        )
 
 
 def as_picture(rgb):
@@ -105,25 +63,29 @@ def slab_scans(data, quick):
 
 def angles(data, quick):
     """Trained on four upright parts of each slab's left half, and shown its right half."""
-    taught, halves = [], {}
+    training, halves = [], {}
     for variety, scan in slab_scans(data, quick).items():
         left, halves[variety] = np.array_split(decode_image(scan), 2, axis=1)
         parts = [part for row in np.array_split(left, 2) for part in np.array_split(row, 2, axis=1)]
-        taught += [Example(as_picture(part), variety, str(n)) for n, part in enumerate(parts)]
-    model = train(taught)
+        training += [Example(as_picture(part), variety, str(n)) for n, part in enumerate(parts)]
+    model = train(training, "fast" if quick else "auto")
     ways = {"upright": np.asarray, "a quarter turn": np.rot90}
     for degrees in (30,) if quick else (0, 10, 30, 45, 110):
         ways[f"on a belt at {degrees} degrees"] = partial(on_belt, degrees=degrees)
     print(f"{len(halves)} slabs{'':18} Best is right  Identified  Misidentified")
     for name, way in ways.items():
-        said = {variety: verdict(model, as_picture(way(half))) for variety, half in halves.items()}
-        right = [one.best == variety for variety, one in said.items()]
-        named = [one.status == "identified" for one in said.values()]
+        verdicts = {
+            variety: verdict(model, as_picture(way(half))) for variety, half in halves.items()
+        }
+        right = [one.best == variety for variety, one in verdicts.items()]
+        named = [one.status == "identified" for one in verdicts.values()]
         wrong = sum(n and not r for n, r in zip(named, right, strict=True))
         print(f"{name:26}{sum(right):14}{sum(named):12}{wrong:15}", flush=True)
 
 
 def seconds(work):
+    """Without the segmentation that an earlier method left in memory."""
+    scene._recent.clear()
     started = process_time()
     work()
     return process_time() - started
@@ -131,22 +93,22 @@ def seconds(work):
 
 def speed(data, quick):
     """From a file to a verdict, with no feature cache."""
-    model = train(simulated(quick=True))
+    few = list(simulated_examples(NAMES[:2], range(1), readings=0, finishes=["polished"]))
+    models = [train(few, method) for method in ("fast", "fast" if quick else "auto")]
     ways = [
         partial(plain_verdict, forest=plain_forest()),
-        lambda path: verdict(model, Picture(path.read_bytes())),
+        *(lambda path, model=model: verdict(model, Picture(path.read_bytes())) for model in models),
     ]
-    print(f"{'Median ms':18} scikit-image   auto   Share")
+    print(f"{'Median ms':18} scikit-image   fast   auto  auto/fast")
     with tempfile.TemporaryDirectory() as folder:
         for name, paths in frames_to_time(data, Path(folder)).items():
             with patch.dict(os.environ, SLABTRACE_FEATURE_CACHE_MB="0"):
-                ways[1](paths[0])
                 times = [
                     [seconds(partial(way, path)) for way in ways]
-                    for path in paths[: 3 if quick else 14]
+                    for path in paths[: 3 if quick else 5]
                 ]
-            plain, ours = (1000 * median(column) for column in zip(*times, strict=True))
-            print(f"{name:18}{plain:13.0f}{ours:7.0f}{ours / plain:8.2f}", flush=True)
+            plain, fast, auto = (1000 * median(column) for column in zip(*times, strict=True))
+            print(f"{name:18}{plain:13.0f}{fast:7.0f}{auto:7.0f}{auto / fast:11.1f}", flush=True)
 
 
 def frames_to_time(data, folder):
@@ -178,7 +140,7 @@ def reference(data, quick):
         print(f"{name}: largest difference {error:.1e}, in values up to {abs(values).max():.1f}")
 
 
-PARTS = {"reference": reference, "speed": speed, "angles": angles, "accuracy": accuracy}
+PARTS = {"reference": reference, "speed": speed, "angles": angles}
 
 
 def main():

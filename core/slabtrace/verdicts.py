@@ -1,4 +1,4 @@
-"""What a model says of one measurement, and of several together."""
+"""Scores of single measurements, and verdicts on several together."""
 
 from collections.abc import Sequence
 from typing import Any, Literal

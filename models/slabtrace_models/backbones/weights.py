@@ -27,7 +27,7 @@ class WeightsMissing(Unavailable):
     """A network's weights are absent or damaged. The text gives the remedy."""
 
 
-class Source(NamedTuple):
+class WeightsSource(NamedTuple):
     """Only the tensors whose names start with `prefix` are fetched and loaded.
 
     `sha256` is of those tensors in name order, so it fits the whole file and an extract alike.
@@ -41,22 +41,22 @@ class Source(NamedTuple):
 
 
 SOURCES = {
-    "resnet18": Source(
+    "resnet18": WeightsSource(
         "timm/resnet18.a1_in1k",
         "491b427b45c94c7fb0e78b5474cc919aff584bbf",
         "bf00d646886a927fe3bf2bb13b7490966dc87c5406b57bc7433968808ecb67da",
     ),
-    "resnet50": Source(
+    "resnet50": WeightsSource(
         "timm/resnet50.a1_in1k",
         "767268603ca0cb0bfe326fa87277f19c419566ef",
         "ebc8f1df49e1a2d7b1a5ac8db87d4d20fed7dd788d95b5f8edf319f14bb759fc",
     ),
-    "dinov2-small": Source(
+    "dinov2-small": WeightsSource(
         "facebook/dinov2-small",
         "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         "3a697b872089933d345fd71087af86e85ff31886cf1e2654763dc1884ef2af27",
     ),
-    "siglip2-base": Source(
+    "siglip2-base": WeightsSource(
         "timm/ViT-B-16-SigLIP2",
         "eee10eff6dd8cabae2d7f379d4e8cfcd352030aa",
         "c92cf578167c1b17dd8ca45db835bbd6a750f5556c817b9dfdf689ac274a61a8",
@@ -113,7 +113,7 @@ def weights_path(name: str) -> Path:
         ) from error
 
 
-def _remedy(source: Source) -> str:
+def _remedy(source: WeightsSource) -> str:
     url = f"https://huggingface.co/{source.repository}/resolve/{source.revision}/{source.file}"
     return (
         f"Without internet, download {url} on another computer, copy it to "
@@ -127,7 +127,7 @@ def _read(path: Path, prefix: str) -> Weights:
         return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
 
 
-def _from_hub(source: Source) -> Path:
+def _from_hub(source: WeightsSource) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     downloaded = try_to_load_from_cache(source.repository, source.file, revision=source.revision)
@@ -141,7 +141,7 @@ def _from_hub(source: Source) -> Path:
     return path
 
 
-def _extract(source: Source) -> Iterator[bytes]:
+def _extract(source: WeightsSource) -> Iterator[bytes]:
     """The parts of a safetensors file that holds only the wanted tensors, which are adjacent."""
     header_end = LENGTH_BYTES + int.from_bytes(_fetch(source, 0, LENGTH_BYTES), "little")
     header = json.loads(_fetch(source, LENGTH_BYTES, header_end))
@@ -155,7 +155,7 @@ def _extract(source: Source) -> Iterator[bytes]:
     yield _fetch(source, header_end + start, header_end + end)
 
 
-def _fetch(source: Source, start: int, end: int) -> bytes:
+def _fetch(source: WeightsSource, start: int, end: int) -> bytes:
     """The bytes from `start` up to `end`, by an HTTP range request."""
     from huggingface_hub import constants, get_session, hf_hub_url
 

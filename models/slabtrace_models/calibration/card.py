@@ -1,4 +1,4 @@
-"""A model's card: all that fusion and people need to know of it, without its weights."""
+"""The model card: a model's varieties, thresholds and scores, without its weights."""
 
 from functools import cached_property
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Finish and wetness change a stone's colour, so a model scores only the states that it saw."""
+"""Tracks the finishes and wetness that a model was trained on, and so may score."""
 
 from collections import defaultdict
 from collections.abc import Iterable

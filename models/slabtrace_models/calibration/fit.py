@@ -21,22 +21,21 @@ CORRELATIONS = (1.0, 0.8, 0.65, 0.5, 0.4, 0.3, 0.25, 0.2)
 
 @dataclass(frozen=True)
 class HeldOutScores:
-    """A ranker's raw output for examples that it was not trained on.
-
-    `copy_novelty` is of their copies in other light, focus and scale, where there are any.
-    """
+    """A ranker's raw output for examples that it was not trained on."""
 
     scores: Floats
     novelty: Floats
     labels: Ints
     specimens: Ints
-    copy_novelty: Floats | None = None
 
 
 def calibrate(
-    known: HeldOutScores, strangers: HeldOutScores | None
+    known: HeldOutScores, strangers: HeldOutScores | None, copies: HeldOutScores | None = None
 ) -> tuple[EvidenceScale, Calibration, HeldOut]:
-    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out."""
+    """`known` are held-out specimens of known varieties, `strangers` are of varieties left out.
+
+    `copies` are of the known specimens in other light, focus and scale.
+    """
     low, centre, high = np.quantile(known.novelty, [0.1, 0.5, 0.9]).tolist()
     spread = max((high - low) / 2.56, 1e-9)
     sharpness, logits = fit_pairs(known.scores, known.labels, known.specimens)
@@ -45,7 +44,7 @@ def calibrate(
     foreign = _evidence(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
-    altered = None if known.copy_novelty is None else (known.copy_novelty - centre) / spread
+    altered = _evidence(copies, scale) if copies else None
     thresholds = [fit_thresholds(1, single, foreign, altered)]
     for size, pool in pools.items():
         gain = evidence.effective_sample_size(size, correlation)

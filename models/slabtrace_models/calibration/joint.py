@@ -1,4 +1,4 @@
-"""How spectra and frames add up, measured on held-out specimens that have both.
+"""Fits the weight of spectra and frames together, on held-out specimens that have both.
 
 Where the two kinds err on different look-alikes, together they are surer than either suggests.
 Where they err together, as on a block that is off in shade, they are less so.

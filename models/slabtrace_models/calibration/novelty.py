@@ -1,4 +1,4 @@
-"""How far a sample lies from every known variety."""
+"""Novelty detection by Mahalanobis distance to the known varieties."""
 
 from functools import cached_property
 

@@ -77,11 +77,11 @@ def fit_thresholds(
     readings: int,
     known: HeldOutEvidence,
     strangers: HeldOutEvidence | None,
-    altered: Floats | None = None,
+    copies: HeldOutEvidence | None = None,
 ) -> Thresholds:
     """`known` are held-out specimens of known varieties, `strangers` are of varieties left out.
 
-    `altered` is the strangeness of known stone in other light, which must not be unknown.
+    `copies` are the known ones in other light, which must not make them unknown.
     """
     floors = _confusion_floors(known)
     ruled_out = _ruled_out(known)
@@ -89,8 +89,8 @@ def fit_thresholds(
     sure = _sure(known)
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
     unknown = float(np.quantile(known.strangeness, 0.995) + 0.5 + 9 / known.weights.sum() ** 0.5)
-    if altered is not None and len(altered):
-        unknown = max(unknown, float(np.quantile(altered, PROMISE)))
+    if copies:
+        unknown = max(unknown, float(np.quantile(copies.strangeness, PROMISE)))
     return Thresholds(
         readings=readings,
         sure=sure,
@@ -179,6 +179,5 @@ def _familiar(
         return np.inf
     passing = np.where(strangers.named(sure), strangers.strangeness, np.inf)
     refuses_strangers = np.quantile(passing, STRANGERS_NAMED, method="lower")
-    return float(
-        max(refuses_strangers, np.quantile(known.strangeness[known.named(sure)], 1 - ATYPICAL))
-    )
+    named = known.strangeness[known.named(sure)]
+    return float(max(refuses_strangers, np.quantile(named, 1 - ATYPICAL)))

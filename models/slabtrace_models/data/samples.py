@@ -1,4 +1,4 @@
-"""What a model looks at, and what it learns from. Light to import."""
+"""Spectra, pictures and labelled examples: a model's inputs. Light to import."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Ways to split examples into those that teach and those that test."""
+"""Evaluation protocols, which split examples into training and test sets."""
 
 from collections import defaultdict
 from collections.abc import Sequence

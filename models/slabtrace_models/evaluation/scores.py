@@ -1,4 +1,4 @@
-"""What a list of verdicts on known stone adds up to."""
+"""Accuracy, shortlist and calibration metrics of verdicts on known stone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
@@ -38,11 +38,20 @@ class Trial:
     def identified(self) -> bool:
         return self.verdict.status == "identified"
 
+    @property
+    def ruled_out(self) -> bool:
+        """Whether a true label would have been called a mismatch."""
+        plausible = self.verdict.plausible
+        if plausible is None or self.example.variety in plausible:
+            return False
+        return self.identified or self.within(len(self.verdict.ranking))
+
 
 class Scores(Struct):
     """Shares of all `tested`, declined and unscored too; `identified_right` is of the identified.
 
-    `error_interval` is the 95% interval of 1 - `accuracy`.
+    `error_interval` is the 95% interval of 1 - `accuracy`. `shortlisted` and `ruled_out` say what
+    became of the true variety.
     """
 
     tested: int
@@ -54,6 +63,9 @@ class Scores(Struct):
     uncertain: float
     unknown: float
     unscored: int
+    shortlisted: float
+    shortlist_length: float
+    ruled_out: float
 
 
 class ConfidenceBin(NamedTuple):
@@ -75,6 +87,9 @@ def score(trials: Sequence[Trial]) -> Scores:
         uncertain=statuses["uncertain"] / len(trials),
         unknown=statuses["unknown"] / len(trials),
         unscored=sum(not trial.verdict.ranking for trial in trials),
+        shortlisted=fmean(trial.example.variety in trial.verdict.shortlist for trial in trials),
+        shortlist_length=fmean(len(trial.verdict.shortlist) for trial in trials),
+        ruled_out=fmean(trial.ruled_out for trial in trials),
     )
 
 

@@ -41,4 +41,5 @@ def _line(name: str, scores: Scores) -> str:
     )
     if scores.identified_right is not None:
         line += f", of which right {scores.identified_right:.1%}"
+    line += f", shortlisted {scores.shortlisted:.1%} among {scores.shortlist_length:.1f}"
     return line + (f", {scores.unscored} unscored" if scores.unscored else "")

@@ -131,7 +131,7 @@ class Model:
         part: SpectraPart | FramesPart,
         features: Floats,
         tags: list[int | str],
-        trust: Floats | None = None,
+        weights: Floats | None = None,
     ) -> list[Score]:
         """`tags` holds, for each row, its evidence tag or the reason for no score."""
         if not isfinite(np.vdot(features, features)):
@@ -140,7 +140,7 @@ class Model:
             reason = "the measurement holds a value that is not a finite number"
             tags = [tag if sound else reason for tag, sound in zip(tags, finite, strict=True)]
         scores, novelty = part.ranker.scores_and_novelty(features)
-        rows = part.scale.evidence(scores if trust is None else scores * trust, novelty)
+        rows = part.scale.evidence(scores if weights is None else scores * weights, novelty)
         if any(tags):
             rows[:, -1] = [0 if isinstance(tag, str) else tag for tag in tags]
         version = self.version

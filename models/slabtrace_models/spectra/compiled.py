@@ -1,4 +1,4 @@
-"""A committee as a few matrices.
+"""Compiles a committee of kernel models into a few matrices.
 
 One reading costs what NumPy's calls cost, so all members go through each call together, padded to
 one width, and every linear step is folded into the matrix that follows it.

@@ -1,4 +1,4 @@
-"""What makes a spectral classifier a scikit-learn estimator."""
+"""The scikit-learn base class of the spectral classifiers."""
 
 import warnings
 from typing import Any, Self

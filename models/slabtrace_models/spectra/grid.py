@@ -22,7 +22,7 @@ MAX_MENDED_BANDS = 128
 # The variance of a smooth departure from all training spectra, so that a strange stone stays so.
 FREEDOM = 1e-5
 # A reading's evidence is halved where the model's bands lie this far from its own, on average.
-HALF_TRUST_NM = 8.0
+HALF_WEIGHT_NM = 8.0
 
 
 class SpectraPrior(Struct, frozen=True, dict=True):
@@ -96,13 +96,15 @@ def evidence_weights(target: Grid, curves: Sequence[Curve]) -> Floats | None:
 
     Training calibrated only measured bands, so interpolated ones must not be as sure.
     """
-    trust = [1.0 if grid == target else _trust(grid, target) for grid in map(grid_of, curves)]
-    return None if min(trust) == 1 else np.array(trust)[:, None]
+    weights = [
+        1.0 if grid == target else _evidence_weight(grid, target) for grid in map(grid_of, curves)
+    ]
+    return None if min(weights) == 1 else np.array(weights)[:, None]
 
 
 @lru_cache(maxsize=64)
-def _trust(source: Grid, target: Grid) -> float:
-    return float(1 / (1 + (_offsets_nm(source, target).mean() / HALF_TRUST_NM) ** 4))
+def _evidence_weight(source: Grid, target: Grid) -> float:
+    return float(1 / (1 + (_offsets_nm(source, target).mean() / HALF_WEIGHT_NM) ** 4))
 
 
 def _offsets_nm(source: Grid, target: Grid) -> Floats:

@@ -40,7 +40,7 @@ _SLOPES = ("log slopes", "shape slopes")
 _PATTERNS = (*_SLOPES, "slope pattern")
 
 # The sturdiest come first: they win ties, and serve where nothing can be held out.
-RECIPES = (
+KERNEL_MODELS = (
     KernelModelSpec(("colour",), blur=3, shrinkage=0.1, ridge=0.2),
     KernelModelSpec((*_SLOPES, "body slopes"), blur=3),
     KernelModelSpec(_SLOPES, blur=2),
@@ -53,16 +53,16 @@ RECIPES = (
 )
 
 
-def fit_member(recipe: KernelModelSpec, X: Floats, labels: Ints, specimens: Ints) -> EnsembleMember:
-    bands = band_filter(X.shape[1], recipe.part, recipe.blur)
-    features = view_features(X @ bands, recipe.views)
-    embed = _embedding(recipe, features, labels, specimens)
+def fit_member(spec: KernelModelSpec, X: Floats, labels: Ints, specimens: Ints) -> EnsembleMember:
+    bands = band_filter(X.shape[1], spec.part, spec.blur)
+    features = view_features(X @ bands, spec.views)
+    embed = _embedding(spec, features, labels, specimens)
     points = onto_sphere(embed(features))
     chosen = centre_rows(labels)
     centres = points[chosen]
     width = WIDTH * _median_distance(centres[:: 1 + len(centres) // 200])
-    vote = _ridge(closeness(points, centres, width), chosen, labels, recipe.ridge)
-    return EnsembleMember(bands, recipe.views, embed, centres, width, vote)
+    vote = _ridge(closeness(points, centres, width), chosen, labels, spec.ridge)
+    return EnsembleMember(bands, spec.views, embed, centres, width, vote)
 
 
 def onto_sphere(points: Floats) -> Floats:
@@ -82,10 +82,10 @@ def closeness(points: Floats, centres: Floats, width: float) -> Floats:
     return np.reciprocal(values, out=values)
 
 
-def _embedding(recipe: KernelModelSpec, features: Floats, labels: Ints, specimens: Ints) -> Affine:
+def _embedding(spec: KernelModelSpec, features: Floats, labels: Ints, specimens: Ints) -> Affine:
     """Centres and whitens, then stretches up to twofold the directions that part the varieties."""
     mean = features.mean(axis=0)
-    metric = _whitener(recipe, features, labels, specimens)
+    metric = _whitener(spec, features, labels, specimens)
     means = class_means(features, labels) @ metric
     _, gaps, axes = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     metric += metric @ (axes.T * (gaps**2 / (gaps**2 + len(means)))) @ axes
@@ -94,19 +94,19 @@ def _embedding(recipe: KernelModelSpec, features: Floats, labels: Ints, specimen
     return Affine(metric, -mean @ metric)
 
 
-def _whitener(recipe: KernelModelSpec, features: Floats, labels: Ints, specimens: Ints) -> Floats:
+def _whitener(spec: KernelModelSpec, features: Floats, labels: Ints, specimens: Ints) -> Floats:
     """Whitens the scatter within varieties, giving less say to readings that lie far out."""
     within = features - class_means(features, labels)[labels]
     own = np.unique(specimens, return_inverse=True)[1]
-    within += recipe.between * class_means(within, own)[own]
+    within += spec.between * class_means(within, own)[own]
     within -= within.mean(axis=0)
     if not np.abs(within).max() > 1e-9:
         return np.eye(features.shape[1])
-    metric = whitening(within, recipe.shrinkage)
+    metric = whitening(within, spec.shrinkage)
     for _ in range(3):
         squares = ((within @ metric) ** 2).sum(axis=1)
         lengths = np.sqrt(squares + 0.2 * np.median(squares) + 1e-6)
-        metric = whitening(within / lengths[:, None], recipe.shrinkage)
+        metric = whitening(within / lengths[:, None], spec.shrinkage)
     squares = ((within @ metric) ** 2).mean(axis=1)
     return np.asarray(metric / np.sqrt(np.median(squares) + 1e-3 * squares.mean()))
 

@@ -1,4 +1,4 @@
-"""Fixed ways of looking at a spectrum that part its brightness from its shape.
+"""Fixed transforms of a spectrum that separate its brightness from its shape.
 
 A view is linear in a few terms of the reading, so a fitted model can fold it into its matrices.
 """

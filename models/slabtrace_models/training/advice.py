@@ -1,4 +1,4 @@
-"""What to tell whoever trains a model about the limits of their data."""
+"""Advice on the limits of a training set."""
 
 from collections import Counter
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -45,6 +46,14 @@ class _FittedKind:
     advice: list[str]
     doubts: list[SuspectLabel]
     held_out: joint.BySpecimen
+
+
+class _Tested(NamedTuple):
+    """The rows that were held out, their scores, and the scores of their altered copies."""
+
+    rows: Ints
+    scores: HeldOutScores | None
+    copies: HeldOutScores | None
 
 
 @contextmanager
@@ -152,7 +161,7 @@ def _training_sets(
 def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _FittedKind:
     """Finds how far the method can be trusted, and which examples to fit it on."""
     rows = np.arange(len(training_set.labels))
-    tested, known = _hold_out_specimens(training_set, rows, progress)
+    tested, known, copies = _hold_out_specimens(training_set, rows, progress)
     doubts = [] if known is None else _doubts(training_set, tested, known)
     if dropped := [row for row, doubt in doubts if doubt.left_out]:
         rows = np.setdiff1d(rows, dropped)
@@ -161,7 +170,7 @@ def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _Fitted
             f"for another variety. Check the labels of "
             f"{list_some([_name(doubt) for _, doubt in doubts])}."
         )
-        tested, known = _hold_out_specimens(training_set, rows, progress)
+        tested, known, copies = _hold_out_specimens(training_set, rows, progress)
     if known is None:
         own = training_set.fit(rows, training_set.labels[rows]).scores_and_novelty(
             training_set.features[rows]
@@ -170,7 +179,7 @@ def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _Fitted
             HeldOutScores(*own, training_set.labels[rows], training_set.specimens[rows])
         )
     else:
-        fitted = fit.calibrate(known, _hold_out_varieties(training_set, rows, progress))
+        fitted = fit.calibrate(known, _hold_out_varieties(training_set, rows, progress), copies)
     kind = KindCard(
         method=training_set.method,
         varieties=training_set.varieties,
@@ -192,53 +201,47 @@ def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _Fitted
     return _FittedKind(rows, fitted[0], kind, advice, [d for _, d in doubts], held_out)
 
 
-def _hold_out_specimens(
-    training_set: AnyTrainingSet, rows: Ints, progress: Progress
-) -> tuple[Ints, HeldOutScores | None]:
-    folds = list(
-        specimen_folds(training_set.labels[rows], training_set.specimens[rows], training_set.folds)
-    )
-    return _hold_out(
-        training_set, rows, folds, progress, f"Testing on held-out {training_set.noun}"
-    )
+def _hold_out_specimens(training_set: AnyTrainingSet, rows: Ints, progress: Progress) -> _Tested:
+    labels, specimens = training_set.labels[rows], training_set.specimens[rows]
+    folds = list(specimen_folds(labels, specimens, training_set.folds))
+    doing = f"Testing on held-out {training_set.noun}"
+    return _hold_out(training_set, rows, folds, progress, doing)
 
 
 def _hold_out_varieties(
     training_set: AnyTrainingSet, rows: Ints, progress: Progress
 ) -> HeldOutScores | None:
     folds = list(unseen_class_folds(training_set.labels[rows], STRANGER_FOLDS))
-    return _hold_out(training_set, rows, folds, progress, "Testing on held-out varieties")[1]
+    return _hold_out(training_set, rows, folds, progress, "Testing on held-out varieties").scores
 
 
 def _hold_out(
     training_set: AnyTrainingSet, rows: Ints, folds: list[Flags], progress: Progress, doing: str
-) -> tuple[Ints, HeldOutScores | None]:
-    """The rows that were held out, and what a ranker fitted on the others made of them."""
+) -> _Tested:
+    """Scores each fold's rows, and their copies, by a ranker fitted on the other rows."""
     if not folds:
-        return rows[:0], None
-    tested = np.concatenate([rows[held] for held in folds])
-    scores, novelty, copy_novelty = [], [], []
+        return _Tested(rows[:0], None, None)
+    parts = []
     for done, held in enumerate(folds):
         progress(doing, done, len(folds))
         classes, labels = np.unique(training_set.labels[rows[~held]], return_inverse=True)
-        ranker = training_set.fit(rows[~held], labels)
-        features = np.concatenate(
-            [training_set.features[rows[held]], training_set.copies_of(rows[held])[0]]
+        own = rows[held]
+        copies, of_rows = training_set.copies_of(own)
+        features = np.concatenate([training_set.features[own], copies])
+        some, novelty = training_set.fit(rows[~held], labels).scores_and_novelty(features)
+        scores = np.full((len(features), len(training_set.varieties)), -1e30)
+        scores[:, classes] = some
+        parts.append(
+            (np.r_[own, own[of_rows]], np.arange(len(features)) >= len(own), scores, novelty)
         )
-        own, new = ranker.scores_and_novelty(features)
-        own, (new, of_copies) = own[: held.sum()], np.split(new, [held.sum()])
-        copy_novelty.append(of_copies)
-        scores.append(np.full((len(own), len(training_set.varieties)), -1e30))
-        scores[-1][:, classes] = own
-        novelty.append(new)
     progress(doing, len(folds), len(folds))
-    return tested, HeldOutScores(
-        np.vstack(scores),
-        np.concatenate(novelty),
-        training_set.labels[tested],
-        training_set.specimens[tested],
-        np.concatenate(copy_novelty),
+    tested, is_copy, scores, novelty = map(np.concatenate, zip(*parts, strict=True))
+    columns = scores, novelty, training_set.labels[tested], training_set.specimens[tested]
+    originals, altered = (
+        HeldOutScores(*(column[chosen] for column in columns)) if chosen.any() else None
+        for chosen in (~is_copy, is_copy)
     )
+    return _Tested(tested[~is_copy], originals, altered)
 
 
 def _doubts(

@@ -24,7 +24,7 @@ from slabtrace_models.vision.ranker import ImageRanker, fit_image_ranker
 Progress = Callable[[str, int, int], None]
 # Copies show the head how light, focus and scale move the features. Those ways are much the same
 # for all stone, so a large training set needs copies of only this many images.
-MAX_ALTERED = 200
+MAX_ALTERED = 100
 
 
 class TrainingSet:

@@ -1,1 +1,1 @@
-"""The learning loop: retraining from the labels, the exam before a swap, and drift."""
+"""The learning loop: retraining from the labels, the promotion gate, and drift detection."""

@@ -1,4 +1,4 @@
-"""Whether a station is out of step with the others. Pure rules over their latest slabs."""
+"""Detects a station whose measurements differ from the others'. Pure rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Whether a candidate may go live. Each rule gives its objection in words, or None."""
+"""The promotion gate. Each rule gives its objection to a candidate in words, or None."""
 
 from collections.abc import Callable, Iterator, Sequence
 

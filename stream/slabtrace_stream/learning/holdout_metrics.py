@@ -1,4 +1,4 @@
-"""How a model does on held-out slabs, each judged from all its measurements as on the line."""
+"""Scores a model on held-out slabs, each judged from all its measurements as on the line."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""How much labelled data the plant has, and which slabs a retraining draws. No scan is needed."""
+"""Reads the index of labelled slabs, and draws a retraining's sample from it."""
 
 from msgspec import Struct
 

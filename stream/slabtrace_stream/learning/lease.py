@@ -1,4 +1,4 @@
-"""One trainer at a time, on whichever machine."""
+"""A Redis lease that admits one trainer at a time, across all machines."""
 
 import threading
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""One retraining, from the plant's labels to a swap or a reason for none."""
+"""Runs one retraining: samples the labels, trains, and promotes or refuses the candidate."""
 
 import logging
 import time

@@ -1,4 +1,4 @@
-"""Which model is live. Redis names it, and every process follows at its next batch."""
+"""The model registry. Redis names the live model, which every process takes at its next batch."""
 
 import logging
 import time

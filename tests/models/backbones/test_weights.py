@@ -8,8 +8,8 @@ import safetensors.numpy
 
 from slabtrace_models.backbones.weights import (
     SOURCES,
-    Source,
     WeightsMissing,
+    WeightsSource,
     checksum,
     load_weights,
     weights_path,
@@ -61,7 +61,9 @@ def test_one_tower_of_a_large_file_is_fetched_once(honours_ranges, tmp_path, mon
             self.end_headers()
             self.wfile.write(sent[-1])
 
-    monkeypatch.setitem(SOURCES, "two", Source("a/b", "0" * 40, checksum(tower), prefix="visual."))
+    monkeypatch.setitem(
+        SOURCES, "two", WeightsSource("a/b", "0" * 40, checksum(tower), prefix="visual.")
+    )
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.delenv("SLABTRACE_BACKBONES", raising=False)
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:

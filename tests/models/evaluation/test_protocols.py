@@ -33,8 +33,10 @@ def test_each_example_is_tested_once_and_no_specimen_is_split(pairs):
     splits = by_specimen(data).splits
     assert names(example for split in splits for example in split.test) == names(data)
     for split in splits:
-        taught, tested = ({(e.variety.upper(), e.specimen or e.name * 9) for e in s} for s in split)
-        assert not taught & tested
+        training, tested = (
+            {(e.variety.upper(), e.specimen or e.name * 9) for e in s} for s in split
+        )
+        assert not training & tested
         assert names(split.training + split.test) == names(data)
 
 

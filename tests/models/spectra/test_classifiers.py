@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from slabtrace_models.spectra.auto import KernelCommittee, choose_committee
-from slabtrace_models.spectra.kernel_models import RECIPES, closeness, onto_sphere
+from slabtrace_models.spectra.kernel_models import KERNEL_MODELS, closeness, onto_sphere
 from slabtrace_models.spectra.kernels import Kernel
 from slabtrace_models.spectra.paper import FunctionalLinearRegression, FunctionalSVM, embedding
 from slabtrace_models.spectra.predictors import MAX_CENTRES
@@ -26,7 +26,7 @@ NO_SPECTRA = {"check_classifiers_train": "its data are points in a plane, not sp
         (SMOOTHER, {}),
         (FunctionalSVM(SMOOTHER), {}),
         (FunctionalLinearRegression(SMOOTHER, "columns"), {}),
-        (KernelCommittee(RECIPES[:1]), NO_SPECTRA),
+        (KernelCommittee(KERNEL_MODELS[:1]), NO_SPECTRA),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -81,11 +81,11 @@ def chosen(X, names, groups):
 
 def test_auto_beats_the_svm_where_specimens_differ_in_brightness():
     rng = np.random.default_rng(0)
-    taught = X * rng.lognormal(0, 0.15, len(X) // 4).repeat(4)[:, None]
+    training = X * rng.lognormal(0, 0.15, len(X) // 4).repeat(4)[:, None]
     new = NEW * rng.lognormal(0, 0.15, (len(NEW), 1))
-    error = 1 - chosen(taught, Y, GROUPS).score(new, TRUTH)
+    error = 1 - chosen(training, Y, GROUPS).score(new, TRUTH)
     assert error < 0.1
-    assert error < 1 - FunctionalSVM().fit(taught, Y).score(new, TRUTH)
+    assert error < 1 - FunctionalSVM().fit(training, Y).score(new, TRUTH)
 
 
 @pytest.mark.parametrize("bands", [2, 3, 7, 400])
@@ -97,13 +97,13 @@ def test_auto_works_on_any_number_of_bands(bands):
     assert chosen(resampled(X), Y, GROUPS).score(resampled(NEW[far]), TRUTH[far]) == 1
 
 
-@pytest.mark.parametrize("recipes", [RECIPES, *([recipe] for recipe in RECIPES)])
-def test_the_folded_committee_scores_as_its_members_were_fitted(recipes):
+@pytest.mark.parametrize("specs", [KERNEL_MODELS, *([spec] for spec in KERNEL_MODELS)])
+def test_the_compiled_committee_scores_as_its_members_were_fitted(specs):
     def vote(member):
         points = onto_sphere(member.embed(view_features(NEW @ member.bands, member.views)))
         return member.vote(closeness(points, member.centres, member.width))
 
-    committee = KernelCommittee(recipes).fit(X, Y, GROUPS).predictor_
+    committee = KernelCommittee(specs).fit(X, Y, GROUPS).predictor_
     expected = np.arcsinh(np.mean(list(map(vote, committee.members)), axis=0) / 0.15)
     np.testing.assert_allclose(committee(NEW), expected, atol=1e-8)
     np.testing.assert_allclose(committee(NEW[:1]), expected[:1], atol=1e-8)

@@ -1,4 +1,4 @@
-"""Which methods a comparison is of."""
+"""Resolves the options of `compare` into method names."""
 
 from collections.abc import Collection, Sequence
 

@@ -22,13 +22,17 @@ GLARE_RADIUS = (0.1, 0.25)
 # The chance that a copy has a shadow, and likewise glare.
 BLEMISH_CHANCE = 0.3
 MAX_SIDE_PX = 1120
+# A third copy lies under a work lamp, which is warm and casts a shadow.
+LAMP_SPAN, LAMP_WARMTH = (0.8, 1.1), (0.05, 0.25)
 
 
 def altered_copies(stone: View) -> list[View]:
     """The same copies for the same pixels."""
     random = np.random.default_rng(zlib.crc32(stone.rgb[::8, ::8].tobytes()))
     framed = [_reframed(stone, random.uniform(*span), random) for span in SPANS]
-    return [View(_rephotographed(view.rgb, random), view.mask) for view in framed]
+    copies = [View(_rephotographed(view.rgb, random), view.mask) for view in framed]
+    near = _reframed(stone, random.uniform(*LAMP_SPAN), random)
+    return [*copies, View(_rephotographed(near.rgb, random, under_lamp=True), near.mask)]
 
 
 def _reframed(stone: View, span: float, random: np.random.Generator) -> View:
@@ -46,17 +50,19 @@ def _reframed(stone: View, span: float, random: np.random.Generator) -> View:
     return View(*planes).turned(int(random.integers(4)))
 
 
-def _rephotographed(rgb: NDArray[np.uint8], random: np.random.Generator) -> NDArray[np.uint8]:
+def _rephotographed(
+    rgb: NDArray[np.uint8], random: np.random.Generator, *, under_lamp: bool = False
+) -> NDArray[np.uint8]:
     height, width = rgb.shape[:2]
     y, x = np.ogrid[-0.5 : 0.5 : height * 1j, -0.5 : 0.5 : width * 1j]
-    warmth, tint = random.uniform(*WARMTH), random.uniform(*TINT)
+    warmth, tint = random.uniform(*(LAMP_WARMTH if under_lamp else WARMTH)), random.uniform(*TINT)
     gains = np.exp(random.uniform(*EXPOSURE) + np.array([warmth, tint, -warmth]))
     image = rgb * gains.astype(np.float32)
-    if random.random() < BLEMISH_CHANCE:
+    if under_lamp or random.random() < BLEMISH_CHANCE:
         angle = random.uniform(0, 2 * np.pi)
         shaded = x * np.cos(angle) + y * np.sin(angle) > random.uniform(-0.2, 0.3)
         image[shaded] *= random.uniform(*SHADOW_GAIN)
-    if random.random() < BLEMISH_CHANCE:
+    if not under_lamp and random.random() < BLEMISH_CHANCE:
         across, down = random.uniform(-0.3, 0.3, 2)
         distance = np.hypot(x - across, y - down) / random.uniform(*GLARE_RADIUS)
         image += (255 - image) * np.minimum(1.2 * np.exp(-(distance**2)), 1)[..., None]

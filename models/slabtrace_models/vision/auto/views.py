@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from slabtrace_models.backbones.dinov2 import PATCH_PX
 from slabtrace_models.data.images import Rgb
+from slabtrace_models.segmentation.advice import GLARE
 from slabtrace_models.segmentation.piece import Piece
+from slabtrace_models.vision.auto.glare import without_glare
 from slabtrace_models.vision.auto.outline import stone_outline
 
 MARGIN = 0.04
@@ -81,6 +83,11 @@ def views_of(stone: View) -> list[list[View]]:
 
 def cut_out(rgb: Rgb, piece: Piece) -> View:
     """A sawn piece is set square. A lone specimen on a plain backdrop keeps a rim of that."""
+    stone = _face(rgb, piece)
+    return View(without_glare(*stone), stone.mask) if piece.advice == GLARE else stone
+
+
+def _face(rgb: Rgb, piece: Piece) -> View:
     if piece.fills_frame or (not piece.sawn and _is_on_backdrop(rgb, piece)):
         return cut_out_of_backdrop(rgb)
     pixels, mask, _ = piece.face(rgb)

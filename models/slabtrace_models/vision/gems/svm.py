@@ -26,9 +26,9 @@ class OneVersusRestSVM(BaseEstimator):
         count = int(codes.max()) + 1
         weights, self.intercepts_ = np.zeros((len(codes), count)), np.zeros(count)
         for code in range(count):
-            machine = SVC(kernel="precomputed", C=self.C).fit(gram, codes == code)
-            weights[machine.support_, code] = machine.dual_coef_[0]
-            self.intercepts_[code] = machine.intercept_[0]
+            svc = SVC(kernel="precomputed", C=self.C).fit(gram, codes == code)
+            weights[svc.support_, code] = svc.dual_coef_[0]
+            self.intercepts_[code] = svc.intercept_[0]
         used = weights.any(axis=1)
         self.support_, self.weights_ = features[used], weights[used]
         self.sharpness_ = _sharpness(gram @ weights + self.intercepts_, codes)

@@ -1,4 +1,4 @@
-"""Which family of rock a variety belongs to."""
+"""Maps varieties to families of rock."""
 
 import re
 from collections.abc import Iterable, Mapping

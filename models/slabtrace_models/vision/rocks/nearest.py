@@ -1,4 +1,4 @@
-"""What both of the paper's rules share: the class at the least distance wins."""
+"""The nearest-class decision that both of the paper's rules share."""
 
 from abc import ABC, abstractmethod
 from typing import Any
