@@ -17,10 +17,11 @@ from slabtrace_models.data.arrays import Flags, Floats, Ints, log_softmax
 
 PROMISE = 0.95
 # The risks that are aimed at. They lie inside the promise, since a bound holds only on average.
-WRONG_NAMES = 0.04
-ATYPICAL = 0.05
+WRONG_NAMES = 0.035
 FALSE_ALARMS = 0.002
-STRANGERS_NAMED = 0.1
+STRANGERS_NAMED = 0.12
+# The share of its names that known stone may lose, so that strangers get none.
+ATYPICAL = 0.02
 # A variety as probable as this is on the shortlist, however seldom the model errs.
 ALWAYS_LISTED = 0.1
 

@@ -16,9 +16,9 @@ from slabtrace.storage.connection import Redis
 from slabtrace.storage.file_store import FileStore
 from slabtrace_models.inference import modelfile
 from slabtrace_models.inference.model import Model
+from slabtrace_stream.ledger.store.queues import mark_stale
 from slabtrace_stream.ledger.store.transaction import Transaction, transact
 from slabtrace_stream.ledger.store.unit_of_work import append_event
-from slabtrace_stream.ledger.store.varieties import mark_stale
 
 _RETRY_S = 30
 _log = logging.getLogger(__name__)

@@ -37,7 +37,7 @@ AUTO = replace(
     FAST,
     features=full_features,
     head=partial(Discriminant, blocks=tuple(map(tuple, (FAST_BLOCKS | SIGLIP_BLOCKS).values()))),
-    extractor="auto-2",
+    extractor="auto-3",
     altered=_altered_features,
     backbones=(*FAST.backbones, "siglip2-base"),
 )

@@ -46,8 +46,8 @@ def model():
 
 @pytest.mark.parametrize("variety", VARIETIES)
 def test_a_new_slab_is_identified(model, variety):
-    said = verdict(model, granite(variety, 99))
-    assert (said.status, said.best) == ("identified", variety)
+    result = verdict(model, granite(variety, 99))
+    assert (result.status, result.best) == ("identified", variety)
 
 
 @pytest.mark.parametrize("degrees", [20, 135])
