@@ -22,7 +22,7 @@ MIN_GLARE_SHARE = 0.015
 MIN_HALO_TO_GLARE, MAX_HALO_TO_GLARE = 0.45, 1.7
 MAX_GLARE_GRAIN_LEVELS = 2.5
 # Sharp stone has about as much contrast in its finest octave as two octaves up.
-MIN_FINE_TO_COARSE, MIN_COARSE_LEVELS = 0.25, 2.0
+MIN_FINE_TO_COARSE, MIN_COARSE_LEVELS = 0.38, 2.0
 
 
 def advice_for(piece: Piece, rgb: Rgb) -> str | None:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slabtrace_models.segmentation.features import MATERIAL_UNITS, Features
-from slabtrace_models.segmentation.polygons import Points, clockwise, fill, resized
+from slabtrace_models.segmentation.polygons import Points, area, clockwise, fill, resized
 
 Array = NDArray[Any]
 
@@ -22,6 +22,7 @@ CELL_UNITS = MATERIAL_UNITS * np.array([2, 1, 1, 1, 1], np.float32)
 MIN_NOVELTY = 2.0
 NOVELTY_LEVELS = (4, 10)
 MIN_CELLS = 16
+DISCRIMINANT_ROUNDS, MAX_CENTRAL_REGIONS = 4, 3
 
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -30,6 +31,14 @@ def nearest(points: Array, samples: Array) -> Array:
     """Each point's distance to the nearest sample."""
     squares = np.square(samples).sum(axis=1) - 2 * points @ samples.T
     return np.asarray(np.sqrt((squares.min(axis=1) + np.square(points).sum(axis=1)).clip(0)))
+
+
+def _log_density(points: Array, samples: Array) -> Array:
+    """Under the normal distribution of the samples, apart from a constant."""
+    covariance = np.cov(samples.T) + 0.1 * np.eye(samples.shape[1])
+    offsets = points - samples.mean(axis=0)
+    squares = (offsets @ np.linalg.inv(covariance) * offsets).sum(axis=1)
+    return np.asarray(-0.5 * (squares + np.linalg.slogdet(covariance)[1]))
 
 
 class Background:
@@ -69,6 +78,25 @@ class Background:
             found += self.outlines(cv2.morphologyEx(novel, cv2.MORPH_OPEN, _SQUARE))
         return found
 
+    def central_regions(self) -> list[Points]:
+        """Rough outlines of what is more like the middle of the photo than like the rest of it.
+
+        This finds coarse stone, whose crystals outweigh its edges, and stone that leaves the frame.
+        """
+        smooth = cv2.blur(self.cells, (3, 3))
+        flat, shape = smooth.reshape(-1, smooth.shape[2]), smooth.shape[:2]
+        inside = np.zeros(shape, np.uint8)
+        inside[tuple(slice(n // 3, n - n // 3) for n in shape)] = 1
+        for _ in range(DISCRIMINANT_ROUNDS):
+            if not MIN_CELLS < inside.sum() < inside.size - MIN_CELLS:
+                return []
+            on, off = (_log_density(flat, flat[inside.ravel() == side]) for side in (1, 0))
+            odds = cv2.blur((on - off).clip(-3, 3).reshape(shape), (3, 3))
+            inside = (odds > 0).view(np.uint8)
+        return self.outlines(cv2.morphologyEx(inside, cv2.MORPH_OPEN, _SQUARE))[
+            :MAX_CENTRAL_REGIONS
+        ]
+
     def outlines(self, mask: Array) -> list[Points]:
         """Of the larger parts of a mask of cells, in the features' pixels."""
         fine = cv2.resize(mask * np.uint8(255), None, fx=4, fy=4) > 127
@@ -76,7 +104,8 @@ class Background:
             fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
         )
         large = (c[:, 0] for c in contours if cv2.contourArea(c) >= 16 * MIN_CELLS)
-        return [clockwise(resized(ring, fine.shape[::-1], self._size)) for ring in large]
+        rings = sorted(large, key=area, reverse=True)
+        return [clockwise(resized(ring, fine.shape[::-1], self._size)) for ring in rings]
 
     def covered(self, outline: Points, grow: int = 0) -> Array:
         """The cells in an outline, with `grow` more all round, or fewer if it is negative."""

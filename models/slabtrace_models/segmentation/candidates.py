@@ -20,8 +20,8 @@ from slabtrace_models.segmentation.polygons import (
 
 MAX_SIDES = 8
 MIN_QUADRILATERAL_FILL = 0.72
-# Shares of an outline, or of one side, along which an edge is seen.
-MIN_SIDE_SUPPORT, MIN_SUPPORT, FULL_SUPPORT = 0.35, 0.7, 0.93
+# Shares of an outline along which an edge is seen. Each side needs half as much.
+MIN_SUPPORT, FULL_SUPPORT = 0.7, 0.93
 MIN_CURVE_SUPPORT = 0.85
 # A curve can follow any grain, so it must do this much better than a polygon.
 CURVE_HANDICAP = 0.12
@@ -55,11 +55,13 @@ def fit_region(features: Features, rough: Points) -> Candidate | None:
     return best
 
 
-def fit_polygon(features: Features, corners: Points, reach: int) -> Candidate | None:
+def fit_polygon(
+    features: Features, corners: Points, reach: int, min_support: float = MIN_SUPPORT
+) -> Candidate | None:
     lines = []
     for start, end in sides(corners):
         line, support = edges.fit_side(features, start, end, reach)
-        if support < MIN_SIDE_SUPPORT:
+        if support < min_support / 2:
             return None
         lines.append(line)
     outline = corners_of(np.array(lines))
@@ -68,7 +70,7 @@ def fit_polygon(features: Features, corners: Points, reach: int) -> Candidate | 
     by_side = [edges.side_evidence(features, *side) for side in sides(outline)]
     evidence = edges.joined(by_side)
     weakest = min((side.support for side in by_side if side.frame_share < 0.7), default=0)
-    if weakest < MIN_SIDE_SUPPORT or evidence.support < MIN_SUPPORT:
+    if weakest < min_support / 2 or evidence.support < min_support:
         return None
     return Candidate(outline, evidence, straight=True)
 

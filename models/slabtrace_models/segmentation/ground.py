@@ -32,12 +32,12 @@ MAX_BELT_LEVEL = 100
 
 def is_ground(features: Features) -> bool:
     bands = octaves(cv2.extractChannel(features, LIGHTNESS), 6)
-    if bands[4].std() > MIN_STRUCTURE_CONTRAST and _is_built(features):
+    if bands[3].std() > MIN_STRUCTURE_CONTRAST and _is_built(features):
         return True
     colour = cv2.resize(cv2.blur(np.ascontiguousarray(features[..., COLOUR]), (4, 4)), (160, 120))
     lightness, *tint = np.median(colour, axis=(0, 1))
     monochrome = float(np.abs(colour[..., 1:]).max()) < 1e-4
-    if monochrome or _hue_variation(colour) > MAX_HUE_VARIATION:
+    if _hue_variation(colour) > MAX_HUE_VARIATION:
         return False
     level = np.exp(lightness) - BLACK_LEVEL
     anisotropy = _anisotropy(bands[3])
@@ -46,7 +46,8 @@ def is_ground(features: Features) -> bool:
     contrasts = [1.48 * np.median(np.abs(band[::2, ::2])) for band in bands]
     grain, blotches = np.mean(contrasts[1:3]), np.mean(contrasts[4:])
     return bool(
-        CONCRETE_LEVELS[0] < level < CONCRETE_LEVELS[1]
+        not monochrome
+        and CONCRETE_LEVELS[0] < level < CONCRETE_LEVELS[1]
         and np.abs(tint).max() < MAX_CONCRETE_TINT
         and CONCRETE_GRAIN[0] < grain < CONCRETE_GRAIN[1]
         and blotches > MIN_BLOTCH_TO_GRAIN * grain

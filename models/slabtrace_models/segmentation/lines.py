@@ -72,6 +72,7 @@ def join_collinear(segments: Array, size: tuple[int, int]) -> Lines:
     reach = int(np.hypot(*size))
     spans = segments[:, 1] - segments[:, 0]
     lengths = np.linalg.norm(spans, axis=1)
+    ends = np.concatenate([segments[:, 0], segments[:, 1]])
     free = np.ones(len(segments), bool)
     origins: list[Array] = []
     directions, covers = [], []
@@ -79,11 +80,15 @@ def join_collinear(segments: Array, size: tuple[int, int]) -> Lines:
         if not free[seed] or len(origins) == MAX_LINES:
             continue
         origin, direction = segments[seed].mean(axis=0), spans[seed] / lengths[seed]
+        on_line = np.arange(len(segments)) == seed
         for _ in range(2):
             normal = np.array([direction[1], -direction[0]])
-            on_line = np.abs((segments - origin) @ normal).max(axis=1) < COLLINEAR_PX
-            on_line &= np.abs(spans @ normal) < COLLINEAR_SINE * lengths
-            on_line[seed] = True
+            first, last = np.abs(ends @ normal - origin @ normal).reshape(2, -1)
+            near = np.maximum(first, last) < COLLINEAR_PX
+            near &= np.abs(spans @ normal) < COLLINEAR_SINE * lengths
+            if not (near & ~on_line).any():
+                break
+            on_line |= near
             # Each segment counts by its length.
             points = np.repeat(segments[on_line], (lengths[on_line] // 10).astype(int) + 1, axis=0)
             fitted = cv2.fitLine(points.reshape(-1, 2).astype(np.float32), cv2.DIST_L2, 0, 0, 0)

@@ -74,6 +74,14 @@ def side_lengths(ring: Points) -> NDArray[Any]:
     return np.asarray(np.linalg.norm(np.roll(ring, -1, axis=0) - ring, axis=1))
 
 
+def is_oblong(ring: Points) -> bool:
+    """Whether it has four sides, and opposite ones of about one length."""
+    if len(ring) != 4:
+        return False
+    opposite = side_lengths(ring).reshape(2, 2)
+    return bool((opposite.min(axis=0) > 0.75 * opposite.max(axis=0)).all())
+
+
 def simplified(ring: Points, tolerance: float) -> Points:
     return cv2.approxPolyDP(ring.astype(np.float32), tolerance, closed=True)[:, 0].astype(float)
 

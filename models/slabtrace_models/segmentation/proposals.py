@@ -7,15 +7,20 @@ from slabtrace_models.segmentation import lines
 from slabtrace_models.segmentation.background import MIN_NOVELTY, Background
 from slabtrace_models.segmentation.candidates import (
     FULL_SUPPORT,
+    MIN_SUPPORT,
     Candidate,
     fit_polygon,
     fit_region,
 )
 from slabtrace_models.segmentation.features import Features
-from slabtrace_models.segmentation.polygons import Points
+from slabtrace_models.segmentation.gaps import divide
+from slabtrace_models.segmentation.polygons import Points, area, is_oblong
 from slabtrace_models.segmentation.regions import propose_regions
 
 LINE_REACH_PX = 3
+ROWS_DIVIDED = 4
+# The gaps that divide a row are evidence too, and a narrow one makes a weak edge.
+MIN_DIVIDED_SUPPORT = 0.5
 SAME_OUTLINE_IOU = 0.9
 
 
@@ -34,10 +39,20 @@ def find_candidates(rgb: Rgb, features: Features, background: Background) -> lis
         )
         return all((cells & c).sum() < SAME_OUTLINE_IOU * (cells | c).sum() for c in settled)
 
-    for corners in lines.propose_quadrilaterals(straight_edges, size):
-        if is_worth_fitting(corners) and (fitted := fit_polygon(features, corners, LINE_REACH_PX)):
-            found.append(fitted)
-    for rough in (*propose_regions(rgb, features), *background.novel_regions()):
+    def fit_quadrilaterals(proposals: list[Points], min_support: float) -> None:
+        for corners in filter(is_worth_fitting, proposals):
+            if fitted := fit_polygon(features, corners, LINE_REACH_PX, min_support):
+                found.append(fitted)
+
+    fit_quadrilaterals(lines.propose_quadrilaterals(straight_edges, size), MIN_SUPPORT)
+    for rough in (
+        *propose_regions(rgb, features),
+        *background.novel_regions(),
+        *background.central_regions(),
+    ):
         if is_worth_fitting(rough) and (fitted := fit_region(features, rough)):
             found.append(fitted)
+    rows = [c for c in found if is_oblong(c.outline) and c.evidence.frame_share == 0]
+    for row in sorted(rows, key=lambda c: -area(c.outline))[:ROWS_DIVIDED]:
+        fit_quadrilaterals(divide(features, row.outline), MIN_DIVIDED_SUPPORT)
     return found

@@ -15,15 +15,16 @@ from slabtrace_models.segmentation.features import (
     Features,
     differs_by_light,
 )
+from slabtrace_models.segmentation.gaps import MIN_GAP_CONTRAST
 from slabtrace_models.segmentation.ground import is_ground, is_striped
 from slabtrace_models.segmentation.polygons import (
     MIN_SOLIDITY,
     Points,
     area,
     fill,
+    is_oblong,
     is_sliver,
     resized,
-    side_lengths,
     solidity,
 )
 
@@ -37,24 +38,28 @@ WEIGHTS = {
     "log area share": 0.9,
     "straight": 2.0,
     "four sides": 0.8,
-    "frame share": -5.0,
+    "frame share": -3.0,
 }
-MIN_SCORE = -0.5
+MIN_SCORE, MIN_CARRIED_SCORE = -0.5, 1.0
 # Beside a piece, clutter is told apart by scoring this much less.
-MAX_SCORE_GAP = 5.5
+MAX_SCORE_GAP, MAX_OBLONG_SCORE_GAP = 4.0, 5.5
 # A whole is preferred to its part even where it scores this much less.
 WHOLE_BONUS = 2.5
 # A part that is sawn all round is preferred to the whole likewise.
 PART_BONUS = 2.0
-MIN_OWN_SHARE, MIN_SAWN_SHARE = 0.08, 0.6
+# Shares of the whole's area, for one of a row and for one laid on it; and of its inner edges.
+MIN_OWN_SHARE, MIN_LAID_SHARE, MIN_SAWN_SHARE = 0.03, 0.08, 0.6
 # In MATERIAL_UNITS, apart from the depth, which is of the logarithm of lightness.
-MIN_GAP_CONTRAST, OTHER_MATERIAL, MIN_DARK_GAP_DEPTH = 3, 15, 0.3
+OTHER_MATERIAL, MIN_DARK_GAP_DEPTH = 15, 0.3
 MIN_CUT_OFF_AREA_SHARE = 0.2
+MIN_SHARE_OF_CURVE = 0.33
 MAX_NOVELTY = 25
 MIN_PIECE_NOVELTY = 2.2
 MIN_AREA_SHARE, MIN_CURVE_AREA_SHARE = 0.006, 0.015
 MAX_OVERLAP, MIN_CONTAINED = 0.15, 0.85
-MAX_OFF_CENTRE_FRAME_SHARE = 0.25
+TOUCHING_SHARE, MAX_OFF_CENTRE_FRAME_SHARE = 0.005, 0.25
+# What is longer than this and leaves the frame is a painted line, a board or a beam.
+MAX_CUT_OFF_ASPECT = 3.5
 MAX_LABEL_AREA_SHARE = 0.1
 MIN_HOLE_AREA_SHARE = 0.01
 
@@ -78,11 +83,20 @@ def choose(
     ranked.sort(key=lambda one: -one.score)
     chosen: list[_Scored] = []
     for one in ranked:
-        if one.score < ranked[0].score - MAX_SCORE_GAP:
-            break
-        while whole := next((other for other in ranked if _is_part(one, other, background)), None):
-            one = whole
-        if all(max(_within(one, o), _within(o, one)) < MAX_OVERLAP for o in chosen):
+        if one.score < ranked[0].score - (
+            MAX_OBLONG_SCORE_GAP if is_oblong(one.candidate.outline) else MAX_SCORE_GAP
+        ):
+            continue
+        free = [
+            other
+            for other in ranked
+            if all(max(_within(other, o), _within(o, other)) < MAX_OVERLAP for o in chosen)
+        ]
+        if any(other is one for other in free):
+            while whole := next(
+                (other for other in free if _is_part(one, other, background)), None
+            ):
+                one = whole
             chosen.append(one)
     return [one.candidate for one in chosen]
 
@@ -122,14 +136,15 @@ def _may_be_stone(candidate: Candidate, share: float, features: Features) -> boo
     ):
         return False
     shading = differs_by_light(evidence.inside, evidence.outside)[~evidence.on_frame].mean() > 0.7
-    if evidence.frame_share <= MAX_OFF_CENTRE_FRAME_SHARE:
-        return straight or not (
-            shading or (evidence.frame_share > 0.05 and share < MIN_CUT_OFF_AREA_SHARE)
-        )
-    # The frame also cuts off boards, belts and walls, so such a piece must be the photo's subject.
+    if evidence.frame_share < TOUCHING_SHARE:
+        return straight or not shading
+    # The frame also cuts off boards, belts, walls and painted lines.
     centre = features.shape[1] / 2, features.shape[0] / 2
-    central = cv2.pointPolygonTest(outline.astype(np.float32), centre, False) > 0
-    if shading or not central or share < MIN_CUT_OFF_AREA_SHARE:
+    is_subject = share > MIN_CUT_OFF_AREA_SHARE and not shading
+    is_subject &= cv2.pointPolygonTest(outline.astype(np.float32), centre, False) > 0
+    narrow, long = sorted(cv2.minAreaRect(outline.astype(np.float32))[1])
+    is_mostly_in = straight and evidence.frame_share <= MAX_OFF_CENTRE_FRAME_SHARE
+    if not is_subject and not (is_mostly_in and long < MAX_CUT_OFF_ASPECT * narrow):
         return False
     inside = np.pad(fill((features.shape[1], features.shape[0]), outline), 1)
     _, reach, _, (x, y) = cv2.minMaxLoc(cv2.distanceTransform(inside, cv2.DIST_C, 3))
@@ -173,41 +188,59 @@ def _lies_in(one: _Scored, whole: _Scored) -> bool:
     return one.area < MIN_CONTAINED * whole.area and _within(one, whole) > MIN_CONTAINED
 
 
+def _is_carrier(whole: _Scored, one: _Scored) -> bool:
+    """Whether `whole` runs out of the frame as a belt does, and `one` does not."""
+    outer, inner = (each.candidate.evidence.frame_share for each in (whole, one))
+    return outer - inner > MAX_OFF_CENTRE_FRAME_SHARE
+
+
 def _is_own_piece(one: _Scored, whole: _Scored) -> bool:
-    """Whether it is sawn all round within `whole`, which is then a pallet or a row of pieces."""
+    """Whether it is a piece within `whole`, which is then a pallet, a belt or a row of pieces."""
     outline, evidence, straight = one.candidate
-    if not straight or one.score < whole.score - PART_BONUS or not _lies_in(one, whole):
+    if not _lies_in(one, whole):
+        return False
+    share = one.area / whole.area
+    if _is_carrier(whole, one) and share > MIN_LAID_SHARE and one.score > MIN_CARRIED_SCORE:
+        return True
+    if one.score < whole.score - PART_BONUS:
         return False
     if not whole.candidate.straight:
-        return one.area > 0.5 * whole.area and one.score > whole.score + 1
-    if not _is_oblong(outline) or one.area < MIN_OWN_SHARE * whole.area:
-        return False
+        # A curve may have run round a piece and its rack, or round two pieces.
+        return straight and share > MIN_SHARE_OF_CURVE and one.score > whole.score + 1
     ring = whole.candidate.outline.astype(np.float32)
     inner = np.array([cv2.pointPolygonTest(ring, p, True) > 5 for p in evidence.points.tolist()])
-    stone, gap, beyond = evidence.inside[inner], evidence.next_to[inner], evidence.outside[inner]
-    around = whole.candidate.evidence.outside[:, COLOUR] / MATERIAL_UNITS[COLOUR]
-    stone_colour, gap_colour = (f[:, COLOUR] / MATERIAL_UNITS[COLOUR] for f in (stone, gap))
-    contrast = np.linalg.norm(stone_colour - gap_colour, axis=1)
-    shows_ground = (contrast > MIN_GAP_CONTRAST) & (nearest(gap_colour, around) < contrast)
-    depth, rise = ((side - gap)[:, LIGHTNESS] for side in (stone, beyond))
-    dark_gap = (depth > MIN_DARK_GAP_DEPTH) & (rise > 0.5 * depth)
-    other_material = np.linalg.norm((stone - beyond) / MATERIAL_UNITS, axis=1) > OTHER_MATERIAL
-    other_material &= ~differs_by_light(stone, beyond)
-    shadow = differs_by_light(stone, beyond) & (abs(rise) < 0.3 * abs(depth))
-    sawn = evidence.supported[inner] & ~shadow & (shows_ground | dark_gap | other_material)
-    return bool(inner.any() and sawn.mean() > MIN_SAWN_SHARE)
-
-
-def _is_oblong(outline: Points) -> bool:
-    if len(outline) != 4:
+    if not inner.any() or share < MIN_OWN_SHARE:
         return False
-    opposite = side_lengths(outline).reshape(2, 2)
-    return bool((opposite.min(axis=0) > 0.75 * opposite.max(axis=0)).all())
+    stone, gap, beyond = evidence.inside[inner], evidence.next_to[inner], evidence.outside[inner]
+    by_light = differs_by_light(stone, beyond)
+    distinct = ~by_light & (
+        np.linalg.norm((stone - beyond) / MATERIAL_UNITS, axis=1) > OTHER_MATERIAL
+    )
+    if inner.mean() > 0.9:
+        return bool(share > MIN_LAID_SHARE and (evidence.supported[inner] & distinct).mean() > 0.8)
+    parted = _is_gap(stone, gap, beyond, whole.candidate.evidence.outside)
+    sawn = evidence.supported[inner] & (distinct | parted)
+    return is_oblong(outline) and bool(sawn.mean() > MIN_SAWN_SHARE)
+
+
+def _is_gap(stone: Array, gap: Array, beyond: Array, ground: Array) -> Array:
+    """Where the band next to the stone shows the ground, or the dark between two pieces."""
+    stone_colour, gap_colour, ground_colour = (
+        features[:, COLOUR] / MATERIAL_UNITS[COLOUR] for features in (stone, gap, ground)
+    )
+    contrast = np.linalg.norm(stone_colour - gap_colour, axis=1)
+    shows_ground = (contrast > MIN_GAP_CONTRAST) & (nearest(gap_colour, ground_colour) < contrast)
+    depth, rise = ((side - gap)[:, LIGHTNESS] for side in (stone, beyond))
+    dark = (depth > MIN_DARK_GAP_DEPTH) & (rise > 0.5 * depth)
+    shadow = differs_by_light(stone, beyond) & (abs(rise) < 0.3 * abs(depth))
+    return np.asarray((shows_ground | dark) & ~shadow)
 
 
 def _is_part(one: _Scored, whole: _Scored, background: Background) -> bool:
     """Whether it is a vein, a crystal or a shadow on a larger piece."""
     if whole.score < one.score - WHOLE_BONUS or not _lies_in(one, whole):
+        return False
+    if _is_carrier(whole, one) and one.score > whole.score:
         return False
     rest = background.covered(whole.candidate.outline, -1)
     rest &= ~background.covered(one.candidate.outline, 1)
