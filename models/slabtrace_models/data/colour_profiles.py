@@ -2,6 +2,7 @@
 
 import io
 import struct
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -51,7 +52,11 @@ def declared_profile(image: Image.Image, data: bytes) -> bytes | None:
         if abs(gamma - 2.2) > 0.02 or "chromaticity" in image.info:
             curve = gamma if abs(gamma - 2.2) > 0.02 else None
             return _matrix_profile(tuple(image.info.get("chromaticity", _SRGB)), curve)
-    return _matrix_profile(_ADOBE_RGB, _ADOBE_GAMMA) if _is_adobe_rgb(image) else None
+    # Editors often leave EXIF's pointers broken, and the picture is none the worse for it.
+    with suppress(LookupError, TypeError, ValueError, OSError, SyntaxError, struct.error):
+        if _is_adobe_rgb(image):
+            return _matrix_profile(_ADOBE_RGB, _ADOBE_GAMMA)
+    return None
 
 
 def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

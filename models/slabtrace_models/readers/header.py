@@ -38,7 +38,7 @@ _HIGHEST_LEVEL = 255
 # What is left of a mistyped wavelength. An angle of gloss is none.
 _MISTYPED = re.compile(r"\d[\dOolI]{2}.*|(\d[^°]{1,3}|[OolI][\dOo]{2})[ (]*(nm)?\)?")
 # What spreadsheets and pandas put in place of a heading.
-_NAMELESS = re.compile(r"\W*|#.*[!?]|#N/A|(unnamed|column)\W*\d+", re.IGNORECASE)
+_NAMELESS = re.compile(r"\W*|#.*[!?]|#?N/A|NaN|inf|(unnamed|column)\W*\d+", re.IGNORECASE)
 # An end band this many times farther out than any other step has a wrong digit, or one too many.
 _STRAY_STEPS = 20
 _SAMPLE_ROWS = 50

@@ -23,7 +23,7 @@ from slabtrace_models.readers.spectrum import NamedSpectrum, RawSpectrum
 from slabtrace_models.readers.tables.rows import TITLE_ROWS, Row, column_letters
 
 _WAVELENGTHS = re.compile(r"(wave(lengths?)?|wl|wvl|lambda|λ)(in)?(nm|nanomet(er|re)s?)?|nm")
-_UNIT = re.compile(r"[\[(].*[\])]|%|nm|counts")
+_UNIT = re.compile(r"[\[(].*[\])]|nm|-")
 _NOT_REFLECTANCE = re.compile(
     r".*\bcounts\b.*|(abs(orbance)?|k/s|(absolute |relative )?irradiance|scope.*)\s*([\[(].*)?",
     re.IGNORECASE,
@@ -147,7 +147,7 @@ def _reflectance_columns(head: Row, body: Sequence[Row], nm_column: int) -> list
                 "move the column or remove it"
             )
     right = range(nm_column + 1, len(head.cells))
-    filled = [n for n in right if any(row.at(n).strip() for row in body)]
+    filled = [n for n in right if any(cells.number(row.at(n)) is not None for row in body)]
     columns = [n for n in filled if not _NOT_REFLECTANCE.fullmatch(cells.clean(head.at(n)))]
     if any(_QUANTITY.match(cells.heading(head.at(n))) for n in columns):
         columns = [n for n in columns if cells.heading(head.at(n)) not in _RAW_SIGNALS]

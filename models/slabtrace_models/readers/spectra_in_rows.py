@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from math import isclose
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
@@ -26,7 +27,7 @@ _DECIMAL = re.compile(r"\d[.,]\d")
 _SUMMARY = re.compile(
     r"(grand|sub)?total[se]?|sum|summe|gesamt(ergebnis)?|suma|som+a|somme|toplam|合计|合計"
     r"|mean|average|avg|mittelwert|media|média|promedio|moyenne|ortalama|平均"
-    r"|median|min(imum)?|max(imum)?|sd|std?dev|std|standarddeviation"
+    r"|median|min(imum)?|max(imum)?|std?dev|standarddeviation"
 )
 
 
@@ -67,12 +68,20 @@ def _until_next_header(header: Header, rows: Sequence[Row], context: ReadContext
         if all(nm > 100 * limits.MAX_REFLECTANCE for nm in wavelengths):
             if _is_summary(header, row):
                 continue
+            if index == len(rows) - 1 and all(_is_sum(rows, column) for _, column in middle):
+                return rows[:index]
             context.faults.append(
                 f"row {row.number} is another header than row {header.row.number}, or holds no "
                 "reflectance, so the rest is not read; give each table a file or a sheet of its own"
             )
             return rows[:index]
     return rows
+
+
+def _is_sum(rows: Sequence[Row], column: int) -> bool:
+    """Whether the last row holds the column's total, whatever it is called."""
+    *values, total = (cells.number(row.at(column)) or 0 for row in rows)
+    return isclose(sum(values), total, rel_tol=0.002)
 
 
 def _bands_in_use(header: Header, rows: Sequence[Row]) -> Bands:

@@ -81,6 +81,13 @@ def test_a_photo_has_one_colour_however_it_was_saved(path):
     assert check_image(path.read_bytes())[:2] == (64, 48)
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_broken_exif_does_not_cost_the_photo():
+    data = (FIELD / "photo-adobergb-by-exif.jpg").read_bytes()
+    pointer = b"\x87i\0\4\0\0"
+    assert decode_image(data.replace(pointer + b"\0\1", pointer + b"\xff\xff")).shape == (48, 64, 3)
+
+
 def test_a_truncated_heic_is_refused():
     with pytest.raises(BadInput, match=r"truncated|not a whole"):
         check_image((FIELD / "photo.heic").read_bytes()[:-50])

@@ -68,7 +68,7 @@ def test_full_width_letters_name_a_mode():
     assert read_spectra(FIELD / "fullwidth-sci.csv")[0].specular == "SCI"
 
 
-@pytest.mark.parametrize("word", ["Total", "Summe", "TOPLAM:"])
+@pytest.mark.parametrize("word", ["Total", "Summe", "TOPLAM:", "Итого", ""])
 def test_a_row_of_totals_is_no_header(word):
     text = (FIELD / "total-row-over-200.csv").read_text().replace("Total", word)
     assert [one.name for one in read(text)] == ["B-101", "B-102", "B-103"]
@@ -96,6 +96,7 @@ RAMPS = {
         keywords="SPECTRAL_START_NM 400\nSPECTRAL_END_NM 700\n",
     ),
     "a name beside a counter": lines([["No", "ID", "Trial Name", *GRID], [1, 1, "B-7", *RAMP]]),
+    "a column of remarks": lines([["nm", "B-7", "Notes"], *([*pair, "ok"] for pair in PAIRS)]),
     "a name kept as text": lines([["name", *GRID], ['="B-7"', *RAMP]]),
 }
 

@@ -64,7 +64,7 @@ def test_a_slip_in_a_wavelengths_heading_is_refused_by_name(form, nm, slip):
         read(headed(form).replace(form.format(nm), form.format(slip), 1))
 
 
-@pytest.mark.parametrize("lost", ["", "#REF!", "Unnamed: 2", "Column3"])
+@pytest.mark.parametrize("lost", ["", "#REF!", "Unnamed: 2", "Column3", "NaN"])
 def test_a_first_band_that_lost_its_heading_is_refused(lost):
     with pytest.raises(BadInput, match=r"row 1, column C.*: the heading is no wavelength"):
         read(PLAIN.replace("400", lost, 1))

@@ -10,7 +10,7 @@ from slabtrace_models.readers.tables import Row, delimited
 
 MARK = re.compile(r"^>{3,9}Begin [\w ]{0,20}Spectral Data<+.*", re.MULTILINE)
 
-_NAME = re.compile(r"^Data from (.{1,250}?)(?:\.txt)? Node\s*$", re.MULTILINE)
+_NAME = re.compile(r"^Data\sfrom\s(.{1,250}?)(?:\.txt)?\sNode\b", re.MULTILINE)
 _OTHER_QUANTITY = re.compile(
     r"^(XAxis mode: *(?!\s*Wavelength)\S.*|Jaz Absolute Irradiance.*"
     r"|(?:Graph Title|Processing Mode|Mode):.{0,40}(?:Absorbance|Irradiance|Scope).*)",
