@@ -25,7 +25,7 @@ from slabtrace_edge.instruments.drivers import driver_for
 from slabtrace_edge.measurements import Surface
 from slabtrace_edge.operator.open_work_file import OpenWorkFile
 from slabtrace_edge.operator.scan_decoder import check_id_pattern
-from slabtrace_edge.operator.scans import ScanAction, ScanInterpreter, names_stone
+from slabtrace_edge.operator.scans import ScanAction, ScanInterpreter, stone_named
 from slabtrace_edge.settings import StationSettings
 
 log = logging.getLogger(__name__)
@@ -142,18 +142,18 @@ class Station:
         while not self._stopping.is_set():
             try:
                 job()
-                trouble = None
+                failure = None
             except SlabtraceError as error:
-                trouble = str(error)
+                failure = str(error)
             except Exception as error:
                 log.exception("%s failed", name)
-                trouble = f"{name} failed: {error!r}"
-            self._health.set(name, trouble)
-            self._stopping.wait(_RETRY_S if trouble else pause_s)
+                failure = f"{name} failed: {error!r}"
+            self._health.set(name, failure)
+            self._stopping.wait(_RETRY_S if failure else pause_s)
 
     def _listen(self, scanner: Scanner) -> None:
         if text := (scanner.read_line(_TICK_S) or "").strip():
-            self._queue(_Scan(text), stone=text if names_stone(text) else None)
+            self._queue(_Scan(text), stone_named(text))
 
     def _poll(self, folder: WatchedFolder) -> None:
         folder.poll(time.monotonic())
@@ -169,7 +169,7 @@ class Station:
             self._in_view[slab] = now
 
     def _queue(self, scan: _Scan, stone: str | None) -> None:
-        if stone and (stone != self._stone or stone.startswith("@")):
+        if stone and (stone != self._stone or stone == "@"):
             self._stone, self._stone_number = stone, self._stone_number + 1
         self._scans.put((scan, self._stone_number))
 
@@ -266,10 +266,8 @@ class Station:
             fault, warnings = str(error), ()
         self._report((fault, *warnings) if fault else warnings)
 
-    def _report(self, troubles: tuple[str, ...]) -> None:
-        self._health.set(
-            "instrument", f"the instrument: {'; '.join(troubles)}" if troubles else None
-        )
+    def _report(self, faults: tuple[str, ...]) -> None:
+        self._health.set("instrument", f"the instrument: {'; '.join(faults)}" if faults else None)
 
 
 def _show_alerts(crate: Container) -> None:

@@ -66,7 +66,7 @@ def test_scan_at_the_keyboard_brings_the_verdict_back(plant, device):
     assert (record["id"], record["variety"], record["stage"]) == ("B-1/07", "Rosa", "sawing")
 
 
-def test_check_finds_the_missing_calibration_and_calibrate_mends_it(plant, device, tmp_path):
+def test_check_finds_the_missing_calibration_and_calibrate_fixes_it(plant, device, tmp_path):
     write_video(tmp_path / "belt.avi", [marked()] * 200, per_second=10)
     camera = f'[camera]\nsource = "{tmp_path}/belt.avi"\ndelay_s = 0\n'
     file = with_devices(plant, "checked", instrument_table(device) + camera)

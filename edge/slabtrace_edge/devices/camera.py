@@ -31,7 +31,7 @@ class Camera(threading.Thread):
         self.title = f"the camera {public_name(settings.source)}"
         self._health = health
         self._is_file = isinstance(settings.source, str) and Path(settings.source).is_file()
-        self._trouble = f"{self.title} gives no picture"
+        self._failure = f"{self.title} gives no picture"
         self._wanted_after: float | None = None
         self._picture: MatLike | None = None
         self._taken = threading.Event()
@@ -50,7 +50,7 @@ class Camera(threading.Thread):
         taken = self._taken.wait(delay_s + self.settings.timeout_s)
         self._wanted_after = None
         if not taken or self._picture is None:
-            raise DeviceError(self._trouble)
+            raise DeviceError(self._failure)
         return self._picture
 
     def run(self) -> None:
@@ -64,8 +64,8 @@ class Camera(threading.Thread):
                 return
             ended = self._is_file and pictures
             cause = "has reached the end of its video" if ended else "is unplugged or unreachable"
-            self._trouble = f"{self.title} {cause}"
-            self._health.set("camera", self._trouble)
+            self._failure = f"{self.title} {cause}"
+            self._health.set("camera", self._failure)
             self._stopping.wait(None if ended else 1)
 
     def _open(self) -> cv2.VideoCapture:
@@ -99,7 +99,7 @@ class Camera(threading.Thread):
             # After a stall the first picture is waited for too, yet old: so ask for three.
             live = live + 1 if self._is_file or waited_s > _WAITED_S else 0
             pictures += 1
-            self._trouble = f"{self.title} gives no fresh picture"
+            self._failure = f"{self.title} gives no fresh picture"
             self._health.set("camera", None)
             if live >= 3 and (after := self._wanted_after) is not None and began >= after:
                 self._hand_over(capture, after)

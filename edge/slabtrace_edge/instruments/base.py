@@ -1,4 +1,4 @@
-"""What every driver does."""
+"""The base class of instrument drivers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

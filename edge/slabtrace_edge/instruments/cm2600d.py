@@ -1,4 +1,4 @@
-"""Konica Minolta CM-2600d and CM-2500d."""
+"""The driver for the Konica Minolta CM-2600d and CM-2500d."""
 
 from typing import ClassVar
 

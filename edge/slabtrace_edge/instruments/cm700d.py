@@ -1,4 +1,4 @@
-"""Konica Minolta CM-700d and CM-600d."""
+"""The driver for the Konica Minolta CM-700d and CM-600d."""
 
 from typing import ClassVar
 

@@ -1,4 +1,4 @@
-"""What Konica Minolta's two dialects share: a command, then a line of `OKnn` or `ERnn` and data.
+"""Konica Minolta's serial protocol, in both dialects: a command, then `OKnn` or `ERnn` and data.
 
 The commands are those of public third-party drivers. None was tried on a real instrument.
 """
@@ -101,14 +101,14 @@ class Konica(Instrument):
         self._port.discard(to_line_end=False)
         self._port.write_line("IDR")
         deadline = time.monotonic() + min(_GREETING_S, self.settings.timeout_s)
-        trouble = self._silence("IDR")
+        failure = self._silence("IDR")
         while (line := self._port.read_line(deadline - time.monotonic())) is not None:
             try:
                 if len(fields := self._parse("IDR", line)) == _IDENTITY_FIELDS:
                     return fields
             except DeviceError as error:
-                trouble = error
-        raise trouble
+                failure = error
+        raise failure
 
     def _status(self, count: int) -> list[int]:
         """The numbers that STR gives, once the instrument is no longer busy."""

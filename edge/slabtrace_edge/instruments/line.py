@@ -1,4 +1,4 @@
-"""Any instrument that prints a reading as one line of values, on a command or at its button."""
+"""The driver for any instrument that prints a reading as one line of values."""
 
 import logging
 import re

@@ -256,9 +256,10 @@ class ScanInterpreter:
         return Retract(**stamp(), station=self._station, message=message.id, by=self._station)
 
 
-def names_stone(scan: str) -> bool:
-    """Whether the scan shows that the operator has turned to a stone. A garbled one may."""
+def stone_named(scan: str) -> str | None:
+    """The stone that the operator has turned to, if any. `@` is one whose ID is not known."""
     try:
-        return decode_scan(scan).word in ("slab", "new")
+        word, text, _ = decode_scan(scan)
     except BadInput:
-        return not scan.startswith("@")
+        return None if scan.startswith("@") else "@"
+    return {"slab": text, "new": "@"}.get(word)

@@ -68,14 +68,14 @@ class Cable:
 
 
 class Emulator(Cable):
-    """Measures a grey of `level` that rises by 0.0001 a band. `mishap` sends the next spectrum."""
+    """Measures a grey of `level` that rises by 0.0001 a band. `faulty_write` sends the next spectrum."""
 
     line = None
 
     def __init__(self, path):
         super().__init__(path)
         self.level = 0.25
-        self.mishap = None
+        self.faulty_write = None
 
     def settings(self, **changes):
         return InstrumentSettings(model=self.model, port=str(self.path), line=self.line, **changes)
@@ -90,8 +90,8 @@ class Emulator(Cable):
         self.write(f"{line}\r\n".encode())
 
     def say_spectrum(self, line):
-        mishap, self.mishap = self.mishap, None
-        (mishap or self.write)(f"{line}\r\n".encode())
+        faulty_write, self.faulty_write = self.faulty_write, None
+        (faulty_write or self.write)(f"{line}\r\n".encode())
 
 
 class Cm700d(Emulator):

@@ -38,10 +38,10 @@ def assert_measures_afresh(driver, device):
 def lose_patience(driver, device, then):
     """The driver gives up on the spectrum's reply; `then` gets that reply afterwards."""
     gave_up = threading.Event()
-    device.mishap = lambda reply: (gave_up.wait(60), then(reply))
+    device.faulty_write = lambda reply: (gave_up.wait(60), then(reply))
     driver.settings.timeout_s = 0.6
     with pytest.raises(DeviceError, match="no reply"):
-        while device.mishap:
+        while device.faulty_write:
             driver.measure()
     driver.settings.timeout_s = 20
     gave_up.set()
@@ -63,7 +63,9 @@ class TestContract:
         assert driver.condition().fault is None
 
     def test_reply_in_single_bytes(self, driver, device):
-        device.mishap = lambda reply: [(device.write(bytes([b])), time.sleep(5e-4)) for b in reply]
+        device.faulty_write = lambda reply: [
+            (device.write(bytes([b])), time.sleep(5e-4)) for b in reply
+        ]
         assert_measures_afresh(driver, device)
         assert_measures_afresh(driver, device)
 
@@ -77,10 +79,10 @@ class TestContract:
             gave_up.wait(60)
             device.write(reply[-4:])
 
-        gave_up, device.mishap, driver.settings.timeout_s = threading.Event(), stall, 0.6
+        gave_up, device.faulty_write, driver.settings.timeout_s = threading.Event(), stall, 0.6
         with pytest.raises(DeviceError, match="no reply"):
             driver.measure()
-        driver.settings.timeout_s, device.mishap = 20, None
+        driver.settings.timeout_s, device.faulty_write = 20, None
         gave_up.set()
         assert_measures_afresh(driver, device)
 
@@ -93,13 +95,13 @@ class TestContract:
             lambda reply: reply.rpartition(b",")[0] + b",999999\r\n",
             lambda reply: b"ER05\r\n",
         ):
-            device.mishap = lambda reply, damage=damage: device.write(damage(reply))
+            device.faulty_write = lambda reply, damage=damage: device.write(damage(reply))
             with pytest.raises(DeviceError):
                 driver.measure()
         assert_measures_afresh(driver, device)
 
     def test_unplugged_in_mid_reply_and_plugged_in_again(self, driver, device):
-        device.mishap = lambda reply: (device.write(reply[:30]), device.unplug())
+        device.faulty_write = lambda reply: (device.write(reply[:30]), device.unplug())
         for _ in range(2):
             with pytest.raises(DeviceError, match="unplugged"):
                 driver.measure()

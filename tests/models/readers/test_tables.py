@@ -52,16 +52,16 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
 
 @pytest.mark.parametrize("form", ["{}", "R{}", "{} nm", "SPECTRAL_NM_{}"])
 @pytest.mark.parametrize(
-    ("nm", "slip"),
+    ("nm", "typo"),
     [
-        (nm, slip.format(nm // 100))
+        (nm, typo.format(nm // 100))
         for nm in (400, 500, 700)
-        for slip in ("{}O0", "{}0", "{} 00", "{}p0", "{}00m", "q{}00", "{}000")
+        for typo in ("{}O0", "{}0", "{} 00", "{}p0", "{}00m", "q{}00", "{}000")
     ],
 )
-def test_a_slip_in_a_wavelengths_heading_is_refused_by_name(form, nm, slip):
-    with pytest.raises(BadInput, match=f"row 1, column .* '{form.format(slip)}': the heading is"):
-        read(headed(form).replace(form.format(nm), form.format(slip), 1))
+def test_a_typo_in_a_wavelengths_heading_is_refused_by_name(form, nm, typo):
+    with pytest.raises(BadInput, match=f"row 1, column .* '{form.format(typo)}': the heading is"):
+        read(headed(form).replace(form.format(nm), form.format(typo), 1))
 
 
 @pytest.mark.parametrize("lost", ["", "#REF!", "Unnamed: 2", "Column3", "NaN"])
