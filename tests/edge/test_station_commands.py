@@ -10,10 +10,13 @@ from pathlib import Path
 import pytest
 
 from slabtrace.client import Client
+from slabtrace.messages import Hold, stamp
 from slabtrace.mqtt import topics
+from slabtrace_edge.agent import Agent
 from slabtrace_edge.devices.camera import jpeg
 from slabtrace_edge.operator.checks import check_station
-from slabtrace_edge.settings import StationSettings, starter_text
+from slabtrace_edge.operator.keyboard_layouts import encode
+from slabtrace_edge.settings import StationSettings, read_station, starter_text
 from tests.edge.instruments.emulators import Cm700d, marked, write_video
 from tests.support.mqtt import Peer
 from tests.support.plant import SLABTRACE, RunningPlant, slabtrace
@@ -24,7 +27,9 @@ SLABS, READINGS_EACH = 200, 50
 
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
-    with RunningPlant(tmp_path_factory.mktemp("station") / "plant") as running:
+    (folder := tmp_path_factory.mktemp("station") / "plant").mkdir()
+    (folder / "plant.toml").write_text('varieties = [{name = "Rosa"}, {name = "Golden Storm"}]\n')
+    with RunningPlant(folder) as running:
         yield running
 
 
@@ -44,8 +49,9 @@ def instrument_table(device):
     return f'[instrument]\nmodel = "cm-700d"\nport = "{device.path}"\n'
 
 
-def test_send_speaks_as_the_office(plant, tmp_path):
+def test_send_speaks_as_the_office_and_records_a_repeat_once(plant, tmp_path):
     (photo := tmp_path / "a.jpg").write_bytes(jpeg(marked("A")))
+    plant.run("send", photo, "--slab", "office/1", "--variety", "Rosa")
     plant.run("send", photo, "--slab", "office/1", "--variety", "Rosa")
     (record,) = plant.json("show", "office/1")
     assert (record["variety"], record["frames"]) == ("Rosa", 1)
@@ -64,6 +70,57 @@ def test_scan_at_the_keyboard_brings_the_verdict_back(plant, device):
             station.terminate()
     assert station.returncode == 0
     assert (record["id"], record["variety"], record["stage"]) == ("B-1/07", "Rosa", "sawing")
+
+
+def test_each_mistake_ends_in_the_right_record_or_a_red_line(plant, tmp_path):
+    (incoming := tmp_path / "in").mkdir()
+    file = with_devices(plant, "dock", f'[[folders]]\npath = "{incoming}"\nsettle_s = 0.1\n')
+    client, screen = Client(plant.redis_url), tmp_path / "screen"
+    command = [*SLABTRACE, "station", "run", file]
+
+    def scan(*texts, shows):
+        start = len(screen.read_text())
+        station.stdin.write("".join(f"{text}\r" for text in texts).encode())
+        station.stdin.flush()
+        wait_for(lambda: re.search(shows, screen.read_text()[start:]), shows)
+
+    with (
+        screen.open("w") as out,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=out, stderr=out) as station,
+    ):
+        try:
+            scan(
+                "@size 3000x2000x20",
+                "@variety Golden Strom",
+                "]C0AB-1021/07",
+                shows="@accept if it is Golden Storm",
+            )
+            scan("@accept", shows="UNVERIFIED +AB-1021/07  Golden Storm")
+            scan("ab-1021/07", shows="ALERT +ab-1021/07.*AB-1021/07")
+            scan("ABß1021-07", shows="NOT recorded. It may be AB-1021/07")
+            (incoming / "AB-1021_07.jpg").write_bytes(jpeg(marked("A")))
+            wait_for(lambda: client.record("AB-1021/07").frames)
+            pieces = ("@size 1000x2000x20", "AB-1a", "@size 2000x2000x20", "AB-1021/07")
+            scan("@cut", "AB-1021/07", *pieces, '"done', shows="UNVERIFIED +AB-1a")
+            stock = {r.id: r.area_m2 for r in client.records() if r.stock and r.id[0] in "Aa"}
+            assert stock == {"AB-1021/07": 4, "AB-1a": 2}
+            with Agent("dock", read_station(file).broker, tmp_path / "o", announce=False) as office:
+                office.send(Hold(**stamp(), slab="AB-1a", by="Ana", reason="crack"))
+                office.drain(60)
+            scan("@order O-7", "@pack C-7", "AB-1a", "@done", shows="ALERT +AB-1a.*crack")
+            scan("@ship O-7", "@crate C-7", "@done", shows="ALERT +AB-1a")
+            scan("@count Yard 3", "AB-1021/07", "@done", shows="counted 1")
+            wait_for(lambda: client.latest_count("Yard 3"))
+        finally:
+            station.terminate()
+            print(screen.read_text())
+
+
+def test_check_names_a_wrong_keyboard_layout(plant):
+    command = [*SLABTRACE, "station", "check", "--scan", plant.add_station("typing").settings_file]
+    arrived = f'{encode("test")} "ß-?.ÖAQWZYMIaqwzymi0123456789\n'
+    done = subprocess.run(command, input=arrived, capture_output=True, text=True)
+    assert (done.returncode, "layout (German)" in done.stdout) == (1, True)
 
 
 def test_check_finds_the_missing_calibration_and_calibrate_fixes_it(plant, device, tmp_path):

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from slabtrace.records import Record
-from slabtrace.verdicts import either, hides_probabilities, is_novel
+from slabtrace.verdicts import either, hides_probabilities, is_novel, settling_advice
 
 _STYLES = {
     "confirmed": "bold black on green",
@@ -37,6 +37,8 @@ def verdict_line(record: Record, console: Console) -> str:
         parts.append(f"! Photo: {record.advice}")
     if record.status in _UNSURE:
         parts += [reason for reason in record.reasons[:1] if reason != record.advice]
+        if len(record.shortlist) > 1:
+            parts.append(settling_advice(record.settle_with))
     if record.enough:
         parts.append("enough readings")
     word, style = record.status.upper(), _STYLES[record.status]

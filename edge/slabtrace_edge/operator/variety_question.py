@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from slabtrace.errors import BadInput
 from slabtrace.messages import Label, Message, Retract, stamp
+from slabtrace.names import variety_key
 from slabtrace.records import Record
 
 _REMEMBERED_LABELS = 2000
@@ -36,7 +37,7 @@ class VarietyQuestion:
         label = self._sent.get(record.id)
         if not (alert and label and label.variety) or label.new_variety:
             return None
-        if label.variety.casefold() not in alert.text.casefold():
+        if variety_key(label.variety) not in variety_key(alert.text):
             return None  # the answer to an earlier label
         del self._sent[record.id]
         if self._doubted and self._doubted[0].variety == label.variety:

@@ -68,7 +68,10 @@ class Cable:
 
 
 class Emulator(Cable):
-    """Measures a grey of `level` that rises by 0.0001 a band. `faulty_write` sends the next spectrum."""
+    """Measures a grey of `level` that rises by 0.0001 a band.
+
+    `faulty_write` sends the next spectrum.
+    """
 
     line = None
 
