@@ -132,6 +132,8 @@ class ScanInterpreter:
     def _prompt(self, task: Task) -> ScanAction:
         if task.word in LABELS:
             wanted = "the slab"
+        elif task.word == "cut":
+            wanted = "the pieces of this size"
         elif task.word == "order":
             wanted = "@pack or @ship"
         elif task.word in PACKINGS and not task.text:
