@@ -121,6 +121,9 @@ def plant_of(folder, records):
 
 REQUESTS = {
     "Search, by a prefix with 100 matches": lambda n: url("/search", q=slab_id(n)[:-1]),
+    "Search, by a part with one match": lambda n: url("/search", q=f"{slab_id(n)[2:]}.3"),
+    "Search, with no match": lambda n: url("/search", q=f"{n}x"),
+    "A scan on a phone": lambda n: url("/api/v1/station/stone", scan=f"{slab_id(n)}.3"),
     "A scan, through to the piece's page": lambda n: url("/search", q=f"{slab_id(n)}.3"),
     "A slab's page": lambda n: url("/slab", id=slab_id(n)),
     "Stock by variety": lambda n: "/stock",

@@ -77,7 +77,7 @@ def post_messages(
     for index, raw in enumerate(batch):
         try:
             accepted[index] = _decoded(raw, who.name, may_name_author=has_token(request))
-        except (BadInput, msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
             rejected.append(RefusedMessage(index, getattr(error, "id", None), str(error)))
     ids = {index: message_of(item).id for index, item in accepted.items()}
     stored, refused = app_state.publisher.deliver(list(accepted.values())) if ids else (True, {})

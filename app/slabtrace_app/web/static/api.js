@@ -13,7 +13,8 @@ export class Refusal extends Error {
 
 async function call(path, options) {
   const response = await fetch(path, { signal: AbortSignal.timeout(TIMEOUT_MS), ...options });
-  const answer = await response.json();
+  const isFault = response.status === 500 && !response.headers.get("content-type")?.includes("json");
+  const answer = isFault ? { error: "the dashboard failed; its log has the cause" } : await response.json();
   if (!response.ok) throw new Refusal(response.status, answer);
   return answer;
 }

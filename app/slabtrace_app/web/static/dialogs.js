@@ -34,6 +34,8 @@ export function ask(question, labels, { details = [], cancel = "Cancel", tone = 
     element("form", { method: "dialog" }, ...buttons, element("button", { value: -1 }, cancel)),
   );
   document.body.append(dialog);
+  // Chromium gives a field its focus back without its caret, and the next scan would be lost.
+  document.activeElement.blur();
   dialog.showModal();
   dialog.focus();
   return new Promise((resolve) => {

@@ -37,6 +37,7 @@ export async function scanWithCamera() {
   const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment", width: 1920 } });
   try {
     video.srcObject = stream;
+    document.activeElement.blur();
     dialog.showModal();
     await video.play();
     const isBuiltIn = (await globalThis.BarcodeDetector?.getSupportedFormats())?.includes("qr_code");

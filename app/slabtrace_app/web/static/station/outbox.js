@@ -115,18 +115,31 @@ async function check(job) {
   await update(job.key, { checks, ...(recorded && { problems }) });
 }
 
+// Whether trying again cannot help. A photo is only a question, so any failure ends it.
+function isFinal(error, job) {
+  return [400, 413].includes(error.status) || (job.photo && error.status >= 500);
+}
+
+// Messages go before photos, which are slow and record nothing.
+function nextJob() {
+  return waiting().find((job) => !job.photo) ?? waiting()[0];
+}
+
 async function sendAll() {
   await reload();
-  for (let job; (job = waiting()[0]); ) {
+  for (let job; (job = nextJob()); ) {
     await deliver(job).catch((error) => {
-      if (![400, 413].includes(error.status)) throw error;
-      return update(job.key, { state: "refused", problems: [`Not recorded: ${error.message}`] });
+      if (!isFinal(error, job)) throw error;
+      return update(job.key, { state: "refused", problems: [`Not done: ${error.message}`] });
     });
     setLink("up");
   }
   for (const job of outbox.jobs.filter((each) => each.checks && !each.undone)) {
-    await check(job);
-    if (waiting().length) return sendAll();
+    await check(job).catch((error) => {
+      if (!isFinal(error, job)) throw error;
+      return update(job.key, { checks: 0, problems: [`Saved, but not checked: ${error.message}`] });
+    });
+    if (nextJob()) return sendAll();
   }
 }
 
