@@ -110,7 +110,7 @@ def _with_areas(
     """Works back from the present area. A corrected size counts for the past too."""
     area_m2 = record.area_m2
     if record.state == "cut":
-        area_m2 = record.geometry.area_m2 if record.geometry else _face_m2(record.size_mm)
+        area_m2 = _stated_m2(record.id, facts, steps[-1].time) or face_m2(record.size_mm)
     losses = [each._replace(kind="resized") for each in offcuts if each.time > steps[0].time]
     if steps[-1].leaves_stock:
         losses = [each for each in losses if each.time < steps[-1].time]
@@ -125,23 +125,20 @@ def _with_areas(
 
 
 def _stated_m2(id: str, facts: list[Fact], before: datetime) -> float | None:
-    """By the last size that it was given before that time."""
-    for fact in reversed(facts):
+    """By the last size that it was given before that time, or else by its last photo."""
+    declared = photographed = None
+    for fact in facts:
         message = fact.message
-        if fact.time >= before and not isinstance(message, messages.Label):
-            continue
-        if isinstance(message, messages.Cut) and id in message.pieces:
-            size = message.sizes()[message.pieces.index(id)]
+        if isinstance(message, messages.Cut) and id in message.pieces and fact.time < before:
+            declared = message.sizes()[message.pieces.index(id)]
         elif isinstance(message, messages.Label | messages.Describe) and fact.time <= before:
-            size = message.size_mm
-        else:
-            size = None
-        if size or fact.geometry:
-            return fact.geometry.area_m2 if fact.geometry else _face_m2(size)
-    return None
+            declared = message.size_mm or declared
+        elif fact.geometry and fact.time <= before:
+            photographed = fact.geometry.area_m2
+    return face_m2(declared) if declared else photographed
 
 
-def _face_m2(size_mm: messages.SizeMm | None) -> float | None:
+def face_m2(size_mm: messages.SizeMm | None) -> float | None:
     """A block has no face to sell."""
     if size_mm is None or min(size_mm) > _THICKEST_SLAB_MM:
         return None

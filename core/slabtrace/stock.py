@@ -13,10 +13,9 @@ from slabtrace.errors import NotFound
 from slabtrace.floor import texts
 from slabtrace.names import name_key, normalise_id, variety_key
 from slabtrace.partial_records import partial_records
-from slabtrace.records import Container, Record
+from slabtrace.records import Record
 from slabtrace.storage import indexes, keys
 from slabtrace.storage.connection import unavailable_on_error
-from slabtrace.storage.dossiers import CONTAINER_DOSSIER
 from slabtrace.storage.indexes import Facet
 
 # Sawn slabs vary by about this much, and the nearest usual thicknesses, 18 and 20 mm, by more.
@@ -133,7 +132,7 @@ class Stock:
             return Groups(len(groups), groups[start:][:count])
         total, counts = self._counts(facet, start, count)
         if facet == "crate":
-            ids = [id_ for crate in self.containers(counts) for id_ in crate.slabs]
+            ids = [id_ for crate in self._client.containers_of(list(counts)) for id_ in crate.slabs]
             loads = {group.name: group for group in _grouped(self._admitted(ids), facet)}
             return Groups(total, [loads[name] for name in counts if name in loads])
         scopes = [self.within.narrowed(facet, name) for name in counts]
@@ -191,15 +190,6 @@ class Stock:
         """The pieces under each of the largest names, by the filter's variety and location only."""
         return self._counts(facet, 0, count)[1]
 
-    def containers(self, ids: Iterable[str]) -> list[Container]:
-        """The records of those of `ids` that are containers."""
-        wanted = list(ids)
-        with unavailable_on_error():
-            packed = self._client.redis.hmget(keys.CONTAINERS, wanted) if wanted else []
-        return [
-            record for data in packed if data and (record := CONTAINER_DOSSIER.unpack(data).record)
-        ]
-
     def _counts(self, facet: Facet, start: int, count: int | None) -> tuple[int, dict[str, int]]:
         others = self.within.narrowed(facet, None)
         key = indexes.counts(facet, others.variety, others.location)
@@ -237,7 +227,7 @@ class Stock:
         lists = []
         try:
             if within.crate is not None:
-                lists.append(client.container(within.crate).slabs)
+                lists.append([i for c in client.containers_of([within.crate]) for i in c.slabs])
             if within.block:
                 lists.append([r.id for r in descendants(client, [client.record(within.block)])])
             if within.order:

@@ -105,11 +105,13 @@ def _resolve(client: Client, count: Count) -> tuple[dict[str, Record], list[str]
     renamed = {r.id: r.renamed_to for r in scanned.values() if r.renamed_to}
     stones = {id_: record for id_, record in scanned.items() if record.is_stone}
     others = [i for i in count.slabs if i not in stones and i not in renamed] + count.containers
-    crates = {crate.id: crate for crate in Stock(client).containers(others)}
+    crates = {crate.id: crate for crate in client.containers_of(others)}
     inside = [*renamed.values(), *(id_ for crate in crates.values() for id_ in crate.slabs)]
     for crate in crates.values():
-        if crate.state == "shipped" and crate.shipments:
-            inside += crate.shipments[-1].slabs
+        if crate.state == "shipped":
+            inside += [
+                id_ for load in client.container(crate.id).shipments[-1:] for id_ in load.slabs
+            ]
     stones |= {record.id: record for record in partial_records(client.redis, inside)}
     return stones, list(crates), [id_ for id_ in dict.fromkeys(others) if id_ not in crates]
 

@@ -110,7 +110,7 @@ def pick(
 def free(client: Client, records: Iterable[Record]) -> list[Record]:
     """The stock that is not held, doubtful, reserved or packed for an order."""
     sound = [record for record in records if record.stock and is_sound(record)]
-    crates = Stock(client).containers({r.container for r in sound if r.container})
+    crates = client.containers_of(list({r.container for r in sound if r.container}))
     taken = {crate.id for crate in crates if crate.order and crate.state == "in_stock"}
     return [record for record in sound if not record.reserved and record.container not in taken]
 

@@ -17,7 +17,7 @@ from slabtrace.stock import descendants
 Scope = Literal["stone", "block", "order", "crate"]
 
 
-class RecalledStone(Struct, kw_only=True):
+class RecalledStone(Struct, kw_only=True, gc=False):
     """`order` is the one that it left on, or is set aside for. `date` is when it left the stock."""
 
     id: str
@@ -74,7 +74,7 @@ def recall(client: Client, id: str, scope: Scope | None = None) -> Recall:
 def _stones(client: Client, roots: Iterable[Record]) -> list[RecalledStone]:
     records = [r for r in descendants(client, roots) if r.is_stone]
     crates = {record.container for record in records if record.stock and record.container}
-    packed_for = {crate: client.container(crate).order for crate in crates}
+    packed_for = {crate.id: crate.order for crate in client.containers_of(list(crates))}
     orders = [
         (r.reserved or packed_for.get(r.container or "")) if r.stock else r.order for r in records
     ]

@@ -90,5 +90,6 @@ def test_the_scatter_of_readings_seldom_stops_a_load_and_hides_no_other_block():
     rng = np.random.default_rng(1)
     right = [[*grainy(rng, "A", 50, 8), *grainy(rng, "B", 50.5, 8, 10)] for _ in range(200)]
     wrong = [[*grainy(rng, "A", 43, 8), *grainy(rng, "B", 57, 8, 10)] for _ in range(50)]
-    assert sum(bool(faults(load)) for load in right) <= 2
+    # The rate is just under 1%, which gives more than five of 200 once in a hundred seeds.
+    assert sum(bool(faults(load)) for load in right) <= 5
     assert all(faults(load) for load in wrong)

@@ -9,6 +9,7 @@ from slabtrace import orders
 from slabtrace.orders.order_progress import pieces_of
 from slabtrace.orders.recalls import order_or_blank
 from slabtrace.partial_records import partial_records
+from slabtrace.scans import label_text
 from slabtrace.shades.lots import natural_key
 from slabtrace.storage import keys
 from slabtrace_app.exports import documents
@@ -115,5 +116,9 @@ def crate_labels(
     request: Request, app_state: State, id: Word = None, order: Word = None
 ) -> Response:
     load = documents.consignment(app_state.client, order, id)
-    codes = {crate.id: qr_codes.qr_svg("crate", crate.id) for crate in load.crates if crate.id}
+    codes = {
+        crate.id: qr_codes.qr_svg(label_text("crate", crate.id))
+        for crate in load.crates
+        if crate.id
+    }
     return page(request, "orders/crate_labels.html", load=load, codes=codes)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from slabtrace.client import Client
 from slabtrace.orders.recalls import order_or_blank
 from slabtrace.records import Alert, LoadPiece, OrderRecord, Record
-from slabtrace.stock import Stock
 from slabtrace_stream.ledger.rules import dock
 
 _DOUBTFUL = ("mismatch", "uncertain", "unknown")
@@ -21,7 +20,7 @@ def preview(
 
     With no order given, it is the container's, or else the one that a slab is reserved for.
     """
-    crates = Stock(client).containers([container] if container else [])
+    crates = client.containers_of([container] if container else [])
     crate = next((each for each in crates if each.state == "in_stock"), None)
     inside = crate.slabs if crate else []
     new = client.records_of(slabs or inside)

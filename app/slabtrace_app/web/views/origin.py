@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from slabtrace.client import Client
 from slabtrace.errors import SlabtraceError
+from slabtrace.movements import face_m2
 from slabtrace.records import Point, Record
 from slabtrace.shades.lots import natural_key
 from slabtrace.storage.file_store import FileStore
@@ -63,7 +64,8 @@ def _source(piece: Record, parent: Record | None) -> tuple[str, str | None]:
     """The stone and the photo to show it on. A slab sawn from a block is shown by itself."""
     if piece.place:
         return piece.place.slab, piece.place.image
-    if parent and parent.area_m2 is not None and (parent.photo or not piece.photo):
+    is_slab = parent and (parent.parent or face_m2(parent.size_mm) or parent.geometry)
+    if parent and is_slab and (parent.photo or not piece.photo):
         return parent.id, parent.photo
     return piece.id, piece.photo
 

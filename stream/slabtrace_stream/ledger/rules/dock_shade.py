@@ -110,7 +110,8 @@ class ShadeComparison:
     @property
     def resolution(self) -> float:
         """The least difference between two typical pieces that scatter does not explain."""
-        count = max(len(self._faults), 2)
+        if (count := len(self._faults)) < 2:
+            return 0
         readings = median(shade.readings for shade in self._references) if self._references else 1
         return self._noise(count * (count - 1)) * sqrt(2 / readings)
 
