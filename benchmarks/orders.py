@@ -152,6 +152,7 @@ def dock(quick):
     even = [dock_month.even_stone(name) for name in ("Grey", "Red", "Green")]
     granites = [granite(variety) for variety in RECIPES]
     for title, stones, readings in (
+        ("Even stone", even, 1),
         ("Even stone", even, 3),
         ("Granites", granites, 3),
         ("Granites", granites, 8),

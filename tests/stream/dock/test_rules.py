@@ -58,9 +58,19 @@ def test_the_tolerance_is_the_orders_then_the_varietys_then_a_default_under_six(
 
 
 def test_the_default_widens_with_the_spread_within_a_block():
-    shades = list(enumerate([48, 49, 50, 51.2, 52.4]))
-    assert faults([piece(str(n), lightness, block="B") for n, lightness in shades]) == []
-    assert faults([piece(str(n), lightness, block=str(n)) for n, lightness in shades])
+    def load(*shades):
+        block = [piece(str(lightness), lightness, block="A") for lightness in shades]
+        return [*block, piece("other", 53.5, 1, block="B")]
+
+    assert faults(load(49.9, 50, 50.1)) == [("other", "off_shade")]
+    assert faults(load(49.2, 50, 50.8)) == []
+
+
+def test_two_slabs_of_one_block_get_the_loosest_default():
+    load = [piece("a", block="B"), piece("b", 54.5, 1, block="B"), piece("c", 55.5, 2, block="B")]
+    assert faults(load[:2]) == []
+    assert faults(load) == faults(load[::2]) == [("c", "off_shade")]
+    assert faults(load[:2], tolerance=4) == [("b", "off_shade")]
 
 
 def test_a_block_of_two_shades_does_not_excuse_itself():

@@ -23,7 +23,7 @@ from scipy.special import stdtrit
 
 from slabtrace.records import Alert, Lab, LoadPiece
 from slabtrace.shades.difference import delta_e
-from slabtrace.shades.tolerance import default_tolerance
+from slabtrace.shades.tolerance import LOOSEST, default_tolerance
 
 # The chance that one comparison of a right load's pieces, or of its groups, stops it.
 _FALSE_ALARM_RATE = 0.001
@@ -78,7 +78,8 @@ class _WeightedSum:
         return _WeightedSum(self.readings + times * other.readings, total)
 
     @property
-    def mean(self) -> Lab:
+    def lab(self) -> Lab:
+        """Their mean."""
         lightness, a, b = self.total
         return lightness / self.readings, a / self.readings, b / self.readings
 
@@ -143,7 +144,7 @@ class ShadeComparison:
         gaps = [
             (gap, other.id)
             for other in self._references
-            if (gap := self._gap(shade.lab, other.lab, noise, shade.readings, other.readings))
+            if (gap := _gap(shade, other, self._pair_tolerance(shade, other), noise))
         ]
         if gaps:
             gap, other_id = max(gaps)
@@ -154,7 +155,7 @@ class ShadeComparison:
         self._faults[shade.lab] = None
         self._references.append(shade)
         if len(self._references) > _REFERENCES:
-            mean = self._sound.mean if self._sound.readings else centre
+            mean = self._sound.lab if self._sound.readings else centre
             self._references.remove(min(self._references, key=lambda r: dist(r.lab, mean)))
         return True
 
@@ -180,7 +181,7 @@ class ShadeComparison:
 
     def _group_fault(self, group: str, noise: float) -> str | None:
         own, rest = self._all_in[group], self._sound.plus(self._sound_in[group], -1)
-        gap = rest.readings and self._gap(own.mean, rest.mean, noise, own.readings, rest.readings)
+        gap = rest.readings and _gap(own, rest, self.tolerance, noise)
         if not gap:
             return None
         return f"is of {group}, whose shade is ΔE {gap:.1f} from the rest{self._limit_text}"
@@ -195,17 +196,25 @@ class ShadeComparison:
             _critical_t(self._degrees + _PRIOR_DEGREES, comparisons) * max(scatter, _PRIOR_SCATTER),
         )
 
-    def _gap(self, first: Lab, second: Lab, noise: float, *readings: int) -> float:
-        """Their difference where it counts, else 0."""
-        limit = max(self.tolerance, noise * sqrt(1 / readings[0] + 1 / readings[1]))
-        if _EUCLIDEAN_BOUND * dist(first, second) <= limit:
-            return 0
-        gap = delta_e(first, second)
-        return gap if round(gap, 2) > limit else 0
+    def _pair_tolerance(self, first: _Shade, second: _Shade) -> float:
+        """The default is meant to let one block through, even before it has shown its spread."""
+        is_one_block = first.piece.block is not None and first.piece.block == second.piece.block
+        return LOOSEST if self._is_default and is_one_block else self.tolerance
 
     @property
     def _limit_text(self) -> str:
         return f"; the tolerance is {self.tolerance:g}"
+
+
+def _gap(
+    first: _Shade | _WeightedSum, second: _Shade | _WeightedSum, tolerance: float, noise: float
+) -> float:
+    """Their difference where it counts, else 0."""
+    limit = max(tolerance, noise * sqrt(1 / first.readings + 1 / second.readings))
+    if _EUCLIDEAN_BOUND * dist(first.lab, second.lab) <= limit:
+        return 0
+    gap = delta_e(first.lab, second.lab)
+    return gap if round(gap, 2) > limit else 0
 
 
 def _turn(piece: LoadPiece) -> tuple[bool, datetime, datetime]:
