@@ -24,10 +24,8 @@ def readings(variety, specimen, count, *, off=0.0, **state):
     """Different spots of one specimen, with `off` added to each."""
     rng = np.random.default_rng([VARIETIES.index(variety), specimen])
     stone = typical(variety) + off + rng.normal(0, 0.003, 6) @ _WAVES
-    keypoints = rng.normal(0, 0.005, (count, 6)) @ _WAVES + rng.normal(
-        0, 0.0005, (count, len(GRID))
-    )
-    return [Curve(GRID, (stone + spot).tolist(), **state) for spot in keypoints]
+    spots = rng.normal(0, 0.005, (count, 6)) @ _WAVES + rng.normal(0, 0.0005, (count, len(GRID)))
+    return [Curve(GRID, (stone + spot).tolist(), **state) for spot in spots]
 
 
 def examples(varieties=VARIETIES, specimens=range(10), count=4, **state):

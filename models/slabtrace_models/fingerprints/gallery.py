@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from slabtrace_models.fingerprints.photos import GreyPhoto, PieceImage
 from slabtrace_models.fingerprints.queries import Query, queries
 from slabtrace_models.fingerprints.verification import MIN_SCORE, compare, is_label
 
-_PHOTOS_CACHED = 8
+_MAX_CACHED_PHOTOS, _MAX_CACHED_PIXELS = 16, 30_000_000
 _CONVINCING_INLIERS = 5
 _REVERSE_LONG_SHOTS = 3
 _MAX_SHORTLIST = 1000
@@ -38,24 +37,44 @@ class Gallery:
     Args:
         photo: Loads a photo. One for which it raises NotFound is passed over.
         tiers: Gives the inverted files in groups. A later group is searched only for a piece
-            that the earlier ones do not have.
+            that the earlier ones do not settle.
     """
 
     def __init__(self, photo: Callable[[str], GreyPhoto], tiers: Callable[[], Tiers]) -> None:
-        self.photo = lru_cache(_PHOTOS_CACHED)(photo)
+        self._load = photo
         self._tiers = tiers
+        self._cache: dict[str, GreyPhoto] = {}
+
+    def photo(self, name: str) -> GreyPhoto:
+        cache = self._cache
+        cache[name] = found = cache.pop(name, None) or self._load(name)
+        while (
+            len(cache) > _MAX_CACHED_PHOTOS
+            or sum(photo.grey.size for photo in cache.values()) > _MAX_CACHED_PIXELS
+        ):
+            del cache[next(iter(cache))]
+        return found
 
     def fits(
-        self, piece: PieceImage, wanted: Callable[[str], bool], *, tilted: bool = True
+        self,
+        piece: PieceImage,
+        wanted: Callable[[str], bool],
+        settles: Callable[[str], bool] = lambda _: True,
+        *,
+        tilted: bool = True,
     ) -> dict[str, Fit]:
-        """Every `wanted` photo that surely contains the piece."""
-        if is_label(piece):
-            return {}
-        for query in queries(piece, tilted=tilted):
+        """Every `wanted` photo that surely contains the piece.
+
+        A photo `settles` the search unless a later tier may hold a nearer parent.
+        """
+        found: dict[str, Fit] = {}
+        for query in () if is_label(piece) else queries(piece, tilted=tilted):
             for files in self._tiers():
-                if found := self._fits_by(query, piece, files, wanted):
-                    return found
-        return {}
+                if files and not (found and all(map(settles, found))):
+                    self._add_fits(found, query, piece, files, wanted)
+            if found:
+                break
+        return found
 
     def contains(self, name: str, piece: PieceImage) -> Fit | None:
         return self.fits(piece, name.__eq__, tilted=False).get(name)
@@ -84,14 +103,14 @@ class Gallery:
                     if self.contains(name, self.photo(other).main_piece()):
                         yield other
 
-    def _fits_by(
+    def _add_fits(
         self,
+        found: dict[str, Fit],
         query: Query,
         piece: PieceImage,
         files: Sequence[InvertedFile],
         wanted: Callable[[str], bool],
-    ) -> dict[str, Fit]:
-        found: dict[str, Fit] = {}
+    ) -> None:
         misses = 0
         for name, hypotheses, convincing in _candidates(files, query, wanted):
             if name in found or not (convincing or (not found and misses < query.long_shots)):
@@ -100,8 +119,7 @@ class Gallery:
             if fit := next(filter(None, fits), None):
                 found[name] = fit
             elif (misses := misses + 1) == _MAX_MISSES:
-                break
-        return found
+                return
 
     def _fit(self, piece: PieceImage, hypothesis: Hypothesis, query: Query) -> Fit | None:
         with suppress(NotFound):

@@ -46,6 +46,10 @@ class Ancestry:
         """Whether `slab` can be a new ID for `other`. Never true both ways."""
         return False
 
+    def has_photographed_pieces(self, slab: str) -> bool:
+        """Whether something that was cut from it has a photo of its own."""
+        return False
+
 
 class _Container(NamedTuple):
     slab: str
@@ -103,7 +107,11 @@ class ParentSearch:
 
     def _containers(self, photo: GreyPhoto, piece: Piece) -> list[_Container]:
         """The smallest first."""
-        fits = self._gallery.fits(photo.cut_out(piece), lambda image: bool(self._others(image)))
+        fits = self._gallery.fits(
+            photo.cut_out(piece),
+            lambda image: bool(self._others(image)),
+            lambda image: not any(map(self._ancestry.has_photographed_pieces, self._others(image))),
+        )
         by_slab = defaultdict(list)
         for image, fit in sorted(fits.items()):
             for slab in self._others(image):

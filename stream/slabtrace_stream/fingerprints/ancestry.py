@@ -67,26 +67,16 @@ class LedgerAncestry(Ancestry):
         return photographed + generations(self._unit.slabs, parents, self._declared_parents)
 
     def has_left(self, slab: str) -> bool:
-        """Whether no stone that can share grain with it is in stock.
+        """Whether neither it nor anything that was cut from it is in stock."""
+        records = (self._unit.slabs[id_].record for id_ in self._with_descendants(slab))
+        return not any(record and record.is_stock for record in records)
 
-        Those are the descendants of its highest ancestor that has a photo. They must be searched
-        together, or a returned piece would be taken for a new offcut of its slab.
-        """
+    def has_photographed_pieces(self, slab: str) -> bool:
+        return any(self.frames(piece) for piece in self._with_descendants(slab)[1:])
+
+    def _with_descendants(self, slab: str) -> list[str]:
         slabs = self._unit.slabs
-
-        def origins(ids: list[str]) -> list[str]:
-            return [r.origin for id_ in ids if (r := slabs[id_].record) and r.origin]
-
-        def pieces(ids: list[str]) -> list[str]:
-            return [piece for id_ in ids for piece in slabs[id_].children]
-
-        def any_in_stock(ids: list[str]) -> bool:
-            return any((record := slabs[id_].record) and record.is_stock for id_ in ids)
-
-        if any_in_stock([slab]):
-            return False
-        photographed = [id_ for id_ in generations(slabs, [slab], origins) if self.frames(id_)]
-        return not any_in_stock(generations(slabs, photographed[-1:], pieces))
+        return generations(slabs, [slab], lambda ids: [c for i in ids for c in slabs[i].children])
 
     def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
         """For a retraction, those that it leads to."""

@@ -48,17 +48,16 @@ class Matcher:
 
     def take(self, facts: Sequence[Fact]) -> None:
         """For recorded frames. While the index is incomplete, their searches wait as tasks."""
-        due: deque[SearchTask] = deque()
         for fact in facts:
             assert isinstance(fact.message, Photo)
             with crash_counter(self._redis, fact.digest, stage="enrolling"):
-                if self._index.enrol(fact.message):
-                    due += self._after_frame(fact, fact.message)
-        tasks.enqueue(self._redis, due)
-        for _ in range(len(due) + _FOLLOW_UPS_BEFORE_ACK):
-            if not due or not self._index.follow():
-                return
-            self._run(due.popleft(), due.extend)
+                enrolled = self._index.enrol(fact.message)
+            due = deque(self._after_frame(fact, fact.message) if enrolled else ())
+            tasks.enqueue(self._redis, due)
+            for _ in range(len(due) + _FOLLOW_UPS_BEFORE_ACK):
+                if not due or not self._index.follow():
+                    break
+                self._run(due.popleft(), due.extend)
 
     def catch_up(self) -> bool:
         """Does one short step of the work that waits. True if there may be more."""

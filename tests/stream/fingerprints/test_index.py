@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from slabtrace.storage import keys
 from slabtrace_models.fingerprints.descriptors import GEOMETRY_BITS, Descriptors
-from slabtrace_models.fingerprints.inverted_file import list_numbers
+from slabtrace_models.fingerprints.inverted_file import InvertedFile, list_numbers
 from slabtrace_stream.fingerprints import journal
 from slabtrace_stream.fingerprints.finder import Finder
 from slabtrace_stream.fingerprints.index import compaction, reader, segments
@@ -55,14 +55,27 @@ def test_shipped_stone_is_filed_apart_and_still_found(line, another):
     assert line["U"].parent == "S"
 
 
-def test_a_shipped_piece_stays_with_the_stock_while_its_sibling_does(line, another):
+def test_a_shipped_piece_that_returns_is_no_new_offcut_of_its_slab_in_stock(line, another):
     line.send(message("cut", 1, slab="S", pieces=["P", "Q"]), frame("S", SLAB, 0))
     line.send(frame("P", HALF, 2), message("ship", 3, slab="P"))
     another().catch_up()
-    assert filed(line) == {"S": False, "P": False}
-    line.send(message("ship", 4, slab="Q"))
+    assert filed(line) == {"S": False, "P": True}
+    line.send(frame("U", np.rot90(HALF), 4, True))
+    assert line["U"].same_as == "P"
+
+
+def test_shipped_stone_is_not_read_for_a_piece_of_stone_in_stock(line, another, monkeypatch):
+    line.send(*others(1), message("ship", 1, slab="other0"), frame("S", SLAB, 0))
     another().catch_up()
-    assert filed(line) == {"S": True, "P": True}
+    searched, search = [], InvertedFile.search
+
+    def recording(table, *arguments):
+        searched.append(table.name(0))
+        return search(table, *arguments)
+
+    monkeypatch.setattr(InvertedFile, "search", recording)
+    place = Finder(line.redis, line.store).find(shoot(PIECE))
+    assert (filed(line), searched) == ({"other0": True, "S": False}, [place.image])
 
 
 def test_a_forgotten_photo_leaves_the_disk(line, another):
