@@ -9,7 +9,6 @@ import cv2
 from msgspec.structs import replace
 
 from slabtrace.errors import BadInput
-from slabtrace.records import Place
 from slabtrace_models.data import images
 from slabtrace_models.fingerprints.descriptors import Descriptors
 from slabtrace_models.fingerprints.gallery import Gallery
@@ -71,9 +70,3 @@ class FolderGallery:
             )
             for place, rivals in self.search.of_pieces(GreyPhoto.decode(data))
         ]
-
-    def find(self, photo: GreyPhoto) -> Place | None:
-        return self.find_pieces(photo.data)[0].place
-
-
-read_face = read_photo

@@ -2,7 +2,6 @@
 
 import threading
 
-from slabtrace.records import Place
 from slabtrace.storage.connection import Redis, unavailable_on_error
 from slabtrace.storage.file_store import FileStore
 from slabtrace_models.fingerprints.parents import Match
@@ -24,7 +23,3 @@ class Finder:
             while not self._index.follow():
                 pass
             return self._index.parent_search(self._index.ancestry()).of_pieces(photo)
-
-    def find(self, image: bytes) -> Place | None:
-        """The largest piece's place, if the match is sure."""
-        return self.find_pieces(image)[0].place

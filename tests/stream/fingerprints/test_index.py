@@ -43,7 +43,10 @@ def test_segments_are_merged_and_a_new_process_reads_no_fingerprint(line, anothe
     assert len(chain) == len(segments.published(chain[0].path.parent)) < 4
 
     monkeypatch.setattr(journal, "fetch", lambda *_: pytest.fail("a fingerprint was read"))
-    assert Finder(line.redis, line.store).find(shoot(cut(SLAB, (110, 110)))).slab == "S"
+    assert (
+        Finder(line.redis, line.store).find_pieces(shoot(cut(SLAB, (110, 110))))[0].place.slab
+        == "S"
+    )
 
 
 def test_shipped_stone_is_filed_apart_and_still_found(line, another):
@@ -74,7 +77,7 @@ def test_shipped_stone_is_not_read_for_a_piece_of_stone_in_stock(line, another, 
         return search(table, *arguments)
 
     monkeypatch.setattr(InvertedFile, "search", recording)
-    place = Finder(line.redis, line.store).find(shoot(PIECE))
+    place = Finder(line.redis, line.store).find_pieces(shoot(PIECE))[0].place
     assert (filed(line), searched) == ({"other0": True, "S": False}, [place.image])
 
 
@@ -98,7 +101,7 @@ def test_a_damaged_segment_is_rebuilt(line, name, length):
     path.unlink()
     if length is not None:
         path.write_bytes(data[:length])
-    assert Finder(line.redis, line.store).find(shoot(PIECE)).slab == "S"
+    assert Finder(line.redis, line.store).find_pieces(shoot(PIECE))[0].place.slab == "S"
 
 
 def test_a_merge_that_was_cut_short_is_done_again(line, another):

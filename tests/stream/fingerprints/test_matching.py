@@ -246,13 +246,13 @@ def test_lost_files_cost_only_their_own_matches(line, another):
 
 def test_an_uploaded_photo_is_searched_and_nothing_is_recorded(line):
     finder = Finder(line.redis, line.store)
-    assert finder.find(shoot(PIECE)) is None
+    assert finder.find_pieces(shoot(PIECE))[0].place is None
     line.send(frame("S", SLAB, 0), frame("next", NEIGHBOUR, 0))
     before = line.client.last_event_id(), sorted(line.store.names())
-    assert finder.find(shoot(PIECE)).slab == "S"
+    assert finder.find_pieces(shoot(PIECE))[0].place.slab == "S"
     assert (line.client.last_event_id(), sorted(line.store.names())) == before
     with pytest.raises(BadInput, match="truncated"):
-        finder.find(shoot(PIECE)[:2000])
+        finder.find_pieces(shoot(PIECE)[:2000])
 
 
 def rivals_of(line, piece):

@@ -28,4 +28,4 @@ def test_the_index_survives_a_kill_and_a_restore(running_plant, tmp_path):
     restore_plant(tmp_path / "plant.tar", Plant(tmp_path / "new"))
     with bare_servers(tmp_path / "new") as restored, Client.for_plant(restored.folder) as client:
         finder = Finder(client.redis, FileStore(restored.store_url()))
-        assert finder.find(shoot(cut(slab, (110, 150)), 2)).slab == "S"
+        assert finder.find_pieces(shoot(cut(slab, (110, 150)), 2))[0].place.slab == "S"
