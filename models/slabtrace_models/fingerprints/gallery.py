@@ -11,7 +11,7 @@ from slabtrace.errors import NotFound
 from slabtrace_models.fingerprints.alignment import align
 from slabtrace_models.fingerprints.correspondences import Hypothesis, shortlist
 from slabtrace_models.fingerprints.inverted_file import InvertedFile
-from slabtrace_models.fingerprints.overlap import Fit, fit_of
+from slabtrace_models.fingerprints.overlap import Fit
 from slabtrace_models.fingerprints.photos import GreyPhoto, PieceImage
 from slabtrace_models.fingerprints.queries import Query, queries
 from slabtrace_models.fingerprints.verification import MIN_SCORE, compare, is_label
@@ -125,9 +125,9 @@ class Gallery:
         with suppress(NotFound):
             photo = self.photo(hypothesis.name)
             if warp := align(piece, photo, hypothesis.homography @ query.to_view):
-                comparison = compare(piece, photo, warp)
-                if comparison.score >= MIN_SCORE:
-                    return fit_of(piece, photo, warp, comparison)
+                fit = Fit.of(piece, photo, warp, compare(piece, photo, warp))
+                if fit.comparison.score >= MIN_SCORE and fit.is_contained():
+                    return fit
         return None
 
 

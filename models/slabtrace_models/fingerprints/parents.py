@@ -57,6 +57,11 @@ class _Container(NamedTuple):
     fit: Fit
 
 
+class _Result(NamedTuple):
+    parent: _Container | None
+    rivals: tuple[str, ...] = ()
+
+
 class ParentSearch:
     """Finds the parents of the pieces in a photo.
 
@@ -80,16 +85,22 @@ class ParentSearch:
     def of_pieces(self, photo: GreyPhoto, limit: int | None = None) -> list[Match]:
         """One result for each piece, the largest first, or one for a photo with none.
 
-        Where no piece is found, the whole frame is tried, since it may be all stone after all.
+        What was taken for a piece may be only a mark on stone that fills the frame. So the whole
+        frame is tried where no piece is found, or where the grain goes on round the largest.
         """
-        pieces = photo.scene.pieces[:limit]
-        matches = [self.of_piece(photo, piece) for piece in pieces]
-        if any(match.place for match in matches) or any(piece.fills_frame for piece in pieces):
-            return matches
-        whole = self.of_piece(photo, photo.frame)
-        return [whole, *matches[1:]] if any(whole) or not matches else matches
+        pieces = photo.scene.pieces[:limit] or (photo.frame,)
+        results = [self._search(photo, piece) for piece in pieces]
+        if not pieces[0].fills_frame:
+            first = results[0].parent
+            if first is None:
+                is_mark = not any(result.parent for result in results)
+            else:
+                is_mark = not first.fit.whole and first.fit.continues_into(photo.surroundings())
+            if is_mark and any(whole := self._search(photo, photo.frame)):
+                results[0] = whole
+        return [Match(parent and _place(parent), rivals) for parent, rivals in results]
 
-    def of_piece(self, photo: GreyPhoto, piece: Piece) -> Match:
+    def _search(self, photo: GreyPhoto, piece: Piece) -> _Result:
         """The smallest stone that contains it, if all others that do also contain that stone.
 
         Where the smaller ones contradict each other, the stone that they all came from is sure.
@@ -98,12 +109,12 @@ class ParentSearch:
         for rivals in (found, _best_scoring(found)):
             for one in rivals:
                 if all(self._comes_from(one, other) for other in rivals if other is not one):
-                    return Match(_place(one, piece))
+                    return _Result(one)
         # A piece that is all of a known stone must not become a second offcut of its parent.
         for one in () if any(one.fit.whole for one in found) else reversed(found):
             if all(self._comes_from(other, one) for other in found if other is not one):
-                return Match(_place(one, piece))
-        return Match(rivals=tuple(sorted(one.slab for one in found)))
+                return _Result(one)
+        return _Result(None, tuple(sorted(one.slab for one in found)))
 
     def _containers(self, photo: GreyPhoto, piece: Piece) -> list[_Container]:
         """The smallest first."""
@@ -117,10 +128,10 @@ class ParentSearch:
             for slab in self._others(image):
                 by_slab[slab].append(_Container(slab, image, fit))
         # A stone's widest view counts: a close-up of a slab does not make the slab small.
-        found = [max(views, key=_size) for _, views in sorted(by_slab.items())]
+        found = [_smallest_first(views)[-1] for _, views in sorted(by_slab.items())]
         if (own := self._own) is not None:
             found = [c for c in found if not c.fit.whole or self._ancestry.may_replace(own, c.slab)]
-        return sorted((one for one in found if not self._gives_way(one, found)), key=_size)
+        return _smallest_first([one for one in found if not self._gives_way(one, found)])
 
     def _others(self, image: str) -> list[str]:
         """The stones in a photo, without the piece itself and what was cut from it."""
@@ -135,7 +146,8 @@ class ParentSearch:
         """A stone that lacks a strip of the piece gives way to a larger one, unless declared."""
         larger = (c for c in found if CLEARLY_LARGER * c.fit.share < one.fit.share)
         return (
-            not one.fit.whole
+            len(found) > 1
+            and not one.fit.whole
             and one.fit.inside < _CONTAINED
             and any(not self._ancestry.descends(one.slab, other.slab) for other in larger)
         )
@@ -146,7 +158,7 @@ class ParentSearch:
             return descends(one.slab, other.slab)
         if one.fit.whole != other.fit.whole:
             return one.fit.whole
-        stone = self._gallery.photo(one.image).cut_out(one.fit.stone)
+        stone = one.fit.photo.cut_out(one.fit.stone)
         fit = self._gallery.contains(other.image, stone)
         if fit is None:
             return False
@@ -155,22 +167,25 @@ class ParentSearch:
         return fit.inside >= MIN_INSIDE
 
 
-def _size(container: _Container) -> tuple[bool, float]:
-    return not container.fit.whole, 1 / container.fit.share
+def _smallest_first(found: list[_Container]) -> list[_Container]:
+    if len(found) == 1:  # its size would have its photo segmented
+        return found
+    return sorted(found, key=lambda one: (not one.fit.whole, -one.fit.share))
 
 
 def _best_scoring(found: list[_Container]) -> list[_Container]:
     """Without those that barely match while another matches well, as a neighbouring slab may."""
-    best = max((one.fit.score for one in found), default=0)
-    return [one for one in found if one.fit.score >= min(SURE_SCORE, best - _CLEAR_LEAD)]
+    best = max((one.fit.comparison.score for one in found), default=0)
+    return [one for one in found if one.fit.comparison.score >= min(SURE_SCORE, best - _CLEAR_LEAD)]
 
 
-def _place(found: _Container, piece: Piece) -> Place:
-    fit = found.fit
+def _place(found: _Container) -> Place:
+    fit, piece = found.fit, found.fit.piece
     centre, *outline = (
         (x, y) for x, y in np.vstack([centre_of(fit.outline), fit.outline]).round(1).tolist()
     )
-    share = round(min(1.0, fit.share * piece.area_px / area(piece.outline)), 4)
+    share = fit.frame_share if fit.is_close_up else fit.share
+    share = round(min(1.0, share * piece.area_px / area(piece.outline)), 4)
     return Place(
         found.slab, found.image, centre, tuple(outline), fit.whole, piece.edges_seen, share
     )

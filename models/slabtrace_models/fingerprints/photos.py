@@ -1,6 +1,6 @@
 """Photos as matching uses them: in grey, with an image pyramid and the outline of their stone."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -9,7 +9,7 @@ import numpy as np
 from slabtrace_models.data import images
 from slabtrace_models.fingerprints.keypoints import Array, Keypoints, find_keypoints
 from slabtrace_models.segmentation.piece import Piece, Scene
-from slabtrace_models.segmentation.polygons import resized, transformed
+from slabtrace_models.segmentation.polygons import fill, resized, transformed
 from slabtrace_models.segmentation.scene import read_scene
 
 MAX_SIDE_PX = 4096  # a descriptor has 12 bits for each of x and y
@@ -40,10 +40,14 @@ class GreyImage:
 
 @dataclass(frozen=True, eq=False)
 class PieceImage(GreyImage):
-    """One piece of a photo, set square. `mask` is 255 on its stone."""
+    """One piece of a photo, set square.
+
+    `mask` is 255 on its stone, and `to_original` maps its pixels to those of the photo's file.
+    """
 
     mask: Array
     outline: Array
+    to_original: Array
     source: Piece
 
     @cached_property
@@ -98,7 +102,13 @@ class GreyPhoto(GreyImage):
     def cut_out(self, piece: Piece) -> PieceImage:
         pixels, mask, to_original = piece.face(self.grey)
         outline = transformed(piece.outline, np.linalg.inv(to_original))
-        return PieceImage(pixels, mask, outline, piece)
+        return PieceImage(pixels, mask, outline, to_original, piece)
+
+    def surroundings(self) -> PieceImage:
+        """All of the photo that lies outside its pieces."""
+        frame, size = self.cut_out(self.frame), tuple(self.size)
+        holes = [resized(piece.outline, self.original_size, size) for piece in self.scene.pieces]
+        return replace(frame, mask=fill(self.grey.shape[::-1], frame.outline, holes))
 
     def main_piece(self) -> PieceImage:
         """The largest piece, or the whole frame where none was found."""

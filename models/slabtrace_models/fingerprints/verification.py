@@ -34,6 +34,7 @@ _MIN_PATCHES = 4
 # Where the photos disagree.
 _CLASH_RATIO = 0.4  # of the median correlation, under which a patch disagrees
 _OTHER_SHADE = 0.2  # the log ratio to all agreeing patches' shades that marks another surface
+_OTHER_CONTRAST = 0.7  # the same for the amount of detail
 _FIXED_CAMERA_SHIFT = 0.02  # of the frame, by which its corners' shifts may differ
 
 # A printed label, which many stones carry.
@@ -43,10 +44,16 @@ _MAX_MIDTONES = 0.25
 
 
 class Comparison(NamedTuple):
-    """`uncovered` is the share of the piece where the photo shows something other than stone."""
+    """A piece compared with a photo.
+
+    Attributes:
+        uncovered: The share of the piece where the photo shows something other than its stone.
+        clashes: Whether the two clearly differ anywhere.
+    """
 
     score: float
     uncovered: float = 0.0
+    clashes: bool = False
 
 
 class _Octave(NamedTuple):
@@ -104,9 +111,11 @@ def compare(piece: PieceImage, photo: GreyPhoto, warp: Warp) -> Comparison:
         covering = octave(pyramid_steps(piece, warp)[-1])
         if clashes.any() or _disagreements(covering)[2].any():
             return Comparison(0.0)
-    if piece.source.fills_frame and in_piece.any() and in_photo.any():
+    if piece.source.fills_frame and (
+        (in_piece.any() and in_photo.any()) or _has_island(best, clashes)
+    ):
         return Comparison(0.0)
-    return Comparison(score, float(in_photo.mean()))
+    return Comparison(score, float(in_photo.mean()), bool(clashes.any()))
 
 
 def is_label(piece: PieceImage) -> bool:
@@ -139,6 +148,20 @@ def _disagreements(octave: _Octave) -> tuple[Array, Array, Array]:
     in_piece, in_photo = differs & (np.maximum(low - shades, shades - high) > _OTHER_SHADE)
     textured = differs & (octave.detail.min(axis=0) > _NOISE_LEVELS)
     return in_piece, in_photo, in_piece | in_photo | textured
+
+
+def _has_island(octave: _Octave, clashes: Array) -> bool:
+    """Whether each photo has a stone of its own amid ground that agrees, and the two look alike.
+
+    A sticker or glare changes the shade or the contrast, and relief reaches the border.
+    """
+    shades, detail = np.log(octave.patches.shades + 15), np.log(octave.detail + 0.1)
+    alike = clashes.copy()
+    for (piece, photo), tolerance in ((shades, _OTHER_SHADE), (detail, _OTHER_CONTRAST)):
+        alike &= abs(piece - photo - np.median(piece - photo)) < tolerance
+    centres = octave.patches.centres
+    on_border = ((centres == centres.min(axis=0)) | (centres == centres.max(axis=0))).any(axis=1)
+    return np.count_nonzero(alike) >= _MIN_PATCHES and not clashes[on_border].any()
 
 
 def _is_fixed_camera(piece: PieceImage, photo: GreyPhoto, warp: Warp) -> bool:

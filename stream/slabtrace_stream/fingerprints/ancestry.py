@@ -1,11 +1,12 @@
 """What the ledger knows that bears on a search: unretracted photos, and declared cuts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from slabtrace.messages import Cut
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact, Photo
 from slabtrace_models.fingerprints.parents import Ancestry
+from slabtrace_stream.ledger.receipts import facts_under
 from slabtrace_stream.ledger.rules.lineage import claims, generations
 from slabtrace_stream.ledger.store.transaction import Transaction
 from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork
@@ -58,7 +59,7 @@ class LedgerAncestry(Ancestry):
         ancestor. So a block's cut affects none of the scans of its slabs.
         """
         photographed, parents = [], []
-        for fact in self._facts_under(receipt):
+        for fact in facts_under(self._unit, receipt):
             if isinstance(fact.message, Photo):
                 photographed.append(fact.message.slab)
             elif isinstance(fact.message, Cut):
@@ -69,7 +70,7 @@ class LedgerAncestry(Ancestry):
     def has_left(self, slab: str) -> bool:
         """Whether neither it nor anything that was cut from it is in stock."""
         records = (self._unit.slabs[id_].record for id_ in self._with_descendants(slab))
-        return not any(record and record.is_stock for record in records)
+        return not any(record and record.stock for record in records)
 
     def has_photographed_pieces(self, slab: str) -> bool:
         return any(self.frames(piece) for piece in self._with_descendants(slab)[1:])
@@ -77,17 +78,6 @@ class LedgerAncestry(Ancestry):
     def _with_descendants(self, slab: str) -> list[str]:
         slabs = self._unit.slabs
         return generations(slabs, [slab], lambda ids: [c for i in ids for c in slabs[i].children])
-
-    def _facts_under(self, receipt: bytes) -> Iterator[Fact]:
-        """For a retraction, those that it leads to."""
-        receipts = [receipt]
-        for name in receipts:
-            for copy in self._unit.receipts[name].copies:
-                if copy.retracts is not None and copy.retracts not in receipts:
-                    receipts.append(copy.retracts)
-                elif copy.slab is not None:
-                    facts = self._unit.slabs[copy.slab].facts
-                    yield from (fact for fact in facts if fact.digest == copy.digest)
 
     def _declared_parents(self, slabs: Iterable[str]) -> list[str]:
         made = (claim for slab in slabs for claim in claims(self._unit.slabs[slab]))

@@ -37,7 +37,7 @@ class Matcher:
         redis: Redis,
         store: FileStore,
         ledger: Ledger,
-        set_aside: Callable[[Fact, Exception], None] | None = None,
+        set_aside: Callable[[Fact, Exception], None],
     ) -> None:
         self._redis = redis
         self._store = store
@@ -111,7 +111,7 @@ class Matcher:
 
         def give_up(_: object, error: Exception) -> None:
             _log.error("Gave up %s %s: %s", stage, name.decode(), error)
-            if frame and self._set_aside:
+            if frame:
                 self._set_aside(frame, error)
 
         isolate_failures([name], attempt, give_up)

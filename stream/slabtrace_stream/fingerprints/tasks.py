@@ -15,7 +15,7 @@ from slabtrace.messages import Cut, Retract
 from slabtrace.storage import keys
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
-from slabtrace_stream.ledger.filing import receipt_name
+from slabtrace_stream.ledger.receipts import receipt_name
 from slabtrace_stream.ledger.store.transaction import Transaction
 
 _LEASE_S = 20

@@ -223,3 +223,24 @@ def test_a_small_faint_piece_is_placed_on_a_wide_belt():
 def test_a_remnant_that_lacks_a_strip_of_the_piece_is_not_its_parent(x, parent):
     piece = cut(SLAB, (x, 140), (160, 120))
     assert find(piece, slab=SLAB, remnant=SLAB[30:260, 100:370]).slab == parent
+
+
+def test_a_close_up_with_a_stain_is_no_offcut():
+    stained = cut(SLAB, (210, 150), (250, 250), 0, 1.5).astype(float)
+    stained[100:260, 90:280] *= 0.35
+    place = find(stained, slab=SLAB)
+    assert_at(place, "slab", (210, 150))
+    assert not place.edges_seen
+
+
+def test_a_piece_on_a_belt_has_its_edges_seen_and_its_share_of_the_slab():
+    place = find(on_belt(cut(SLAB, CENTRE, (190, 190)), degrees=20), slab=on_belt(SLAB))
+    assert (place.edges_seen, place.share) == (True, pytest.approx(190**2 / SLAB.size, rel=0.05))
+
+
+@pytest.mark.parametrize("darkening", [1, 0.4])
+def test_two_stones_on_one_floor_are_not_one_from_another_angle(darkening):
+    one, other = (
+        on_belt(np.uint8(stone(seed, (170, 200)) * darkening), (700, 900)) for seed in (1, 2)
+    )
+    assert find(cut(one, (450, 350), (440, 440), 25), other=other) is None

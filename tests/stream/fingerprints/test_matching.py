@@ -154,15 +154,15 @@ def test_racing_workers_give_the_records_that_one_would(line, another):
 
 def test_a_slow_worker_does_not_overwrite_a_fresher_place(line, another, monkeypatch):
     line.send(frame("S", SLAB, 0))
-    of_piece = ParentSearch.of_piece
+    of_pieces = ParentSearch.of_pieces
 
-    def overtaken(*arguments):
-        place = of_piece(*arguments)
+    def overtaken(*arguments, **options):
+        place = of_pieces(*arguments, **options)
         monkeypatch.undo()
         another().send(frame("half", HALF, 1))
         return place
 
-    monkeypatch.setattr(ParentSearch, "of_piece", overtaken)
+    monkeypatch.setattr(ParentSearch, "of_pieces", overtaken)
     line.send(frame("U", PIECE, 2, True))
     assert line["U"].parent == "half"
 
@@ -190,10 +190,10 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(journal, "append"), (tasks, "enqueue"), (ParentSearch, "of_piece")]
+    ("module", "step"), [(journal, "append"), (tasks, "enqueue"), (ParentSearch, "of_pieces")]
 )
 def test_a_frame_sent_again_after_a_crash_is_finished(line, another, monkeypatch, module, step):
-    def die(*_):
+    def die(*_, **__):
         raise Killed
 
     line.send(frame("U", PIECE, 1, True))
@@ -255,21 +255,16 @@ def test_an_uploaded_photo_is_searched_and_nothing_is_recorded(line):
         finder.find_pieces(shoot(PIECE)[:2000])
 
 
-def rivals_of(line, piece):
-    [dossier] = line.client.dossiers_of([piece])
-    return dossier.facts[0].rivals
-
-
 def test_a_piece_of_a_slab_with_two_ids_is_given_the_reason_for_having_no_parent(line):
     twice = frame("B", SLAB, 1)
     line.send(frame("A", SLAB, 0), twice, frame("U", PIECE, 2, True))
     assert line["U"].parent is None
-    assert rivals_of(line, "U") == ("A", "B")
+    assert any("A and B" in reason for reason in line["U"].reasons)
     [match] = Finder(line.redis, line.store).find_pieces(shoot(cut(SLAB, (110, 110))))
     assert "A and B" in match.reason
     line.send(retraction(twice, 3))
     assert line["U"].parent == "A"
-    assert rivals_of(line, "U") == ()
+    assert not any("A and B" in reason for reason in line["U"].reasons)
 
 
 def test_a_blocks_late_cut_has_none_of_its_scans_analysed_again(line, another, monkeypatch):
