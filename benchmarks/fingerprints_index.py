@@ -1,8 +1,10 @@
 """Fingerprints in a plant: memory, start time and search time as it grows, and late messages.
 
-It runs on a real Redis and file store, with no model. Two 24-megapixel scans are enrolled as frames
-are. The other scans are not images: each is as many random descriptors as a real scan has, written
-in the segments that merging would leave. 20,000 need about 23 GB of free disk. Needs Linux.
+It runs on a real Redis and file store, with no model. Four 24-megapixel scans are enrolled as
+frames are. The others are not images: each is as many random descriptors as a real scan has, in
+segments of the sizes that merging makes. All count as stock.
+
+20,000 need about 23 GB of free disk. Needs Linux.
 """
 
 import argparse
@@ -12,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 
@@ -102,12 +104,13 @@ def fill(line, scans, like, rng):
         scans -= size
 
 
-def enrol(redis_url, folder, slab, data):
+def enrol(redis_url, folder, scans):
+    """Without background work, which would file the random scans as shipped stone."""
+    cv2.setNumThreads(1)
     line, started = Line(redis_url, folder), process_time()
-    line.pipeline.process(line.validator.admit([frame(slab, data)]).facts)
-    seconds = process_time() - started
-    line.catch_up()
-    return seconds, memory_mb("VmHWM")
+    for n, data in enumerate(scans):
+        line.pipeline.process(line.validator.admit([frame(f"S{n}", data)]).facts)
+    return (process_time() - started) / len(scans), memory_mb("VmHWM")
 
 
 def start_and_search(redis_url, folder, pieces):
@@ -140,21 +143,19 @@ def growth(scans, sizes, scratch):
     rng, results = np.random.default_rng(SEED), []
     like = Descriptors.of(GreyPhoto.decode(scans[0]).keypoints)
     pieces = [(cut_piece(scans[n % 2], rng, n % 4 > 1, 600)[0], f"S{n % 2}") for n in range(20)]
+    scans = [*scans, *(jpeg(colours_of(scan)[::-1]) for scan in scans)]  # mirrored: other stones
     pieces.append((shoot(stone(0, (600, 600))), None))
     for size in sizes:
         with TemporaryDirectory(dir=scratch) as folder, bare_servers(Path(folder)) as plant:
             url = plant.servers().redis_url
             fill(line := Line(url, plant.folder), size - len(scans), like, rng)
-            enrolled = [
-                in_new_process(enrol, url, plant.folder, f"S{n}", s) for n, s in enumerate(scans)
-            ]
+            seconds, megabytes = in_new_process(enrol, url, plant.folder, scans)
             results.append(in_new_process(start_and_search, url, plant.folder, pieces))
             start, search, absent, waited, right, resident, peak = results[-1]
             disk = sum(path.stat().st_size for path in line.store.cache_folder.rglob("*"))
-        seconds, megabytes = zip(*enrolled, strict=True)
         print(
             f"{size:,} scans of {len(like):,} keypoints:",
-            f"enrolling one takes {fmean(seconds):.1f} s, and peaks at {max(megabytes):.0f} MB",
+            f"enrolling one takes {seconds:.1f} s, and peaks at {megabytes:.0f} MB",
             f"the index takes {disk / size / 1e6:.2f} MB a scan, and {1000 * start:.1f} ms to open",
             f"{right} of {len(pieces)} searches are right, in a median {1000 * search:.0f} ms",
             f"an absent slab takes {absent:.1f} s; by the clock, the mean search {waited:.2f} s",

@@ -173,10 +173,7 @@ def _fit_homography(piece: PieceImage, photo: GreyPhoto, warp: Warp, step: float
         patches = Patches.sample(piece, photo, warp, step)
         shifts, peaks = patches.shifts()
         here, shifts, peaks = (a[peaks > 0] for a in (patches.centres / step, shifts, peaks))
-        if len(here) < _MIN_INLIERS:
-            return None
-        change, inliers = cv2.findHomography(here, here + shifts, cv2.RANSAC, _INLIER_PX, None, 300)
-        if change is None or inliers.sum() < max(_MIN_INLIERS, len(here) / 5):
+        if (change := _consensus(here, here + shifts)) is None:
             return None
         scale = np.diag([step, step, 1])
         warp = Warp(warp.homography @ scale @ change @ np.linalg.inv(scale), piece.size)
@@ -186,6 +183,17 @@ def _fit_homography(piece: PieceImage, photo: GreyPhoto, warp: Warp, step: float
             break
     remaining = transformed(here + shifts, np.linalg.inv(change)) - here
     return _fit_distortion(warp, here * step, remaining, peaks, step)
+
+
+def _consensus(here: Array, there: Array) -> Array | None:
+    """The homography that enough points follow. An affine fit first refuses chance cheaply."""
+    if len(here) < _MIN_INLIERS:
+        return None
+    _, inliers = cv2.estimateAffine2D(here, there, None, cv2.RANSAC, _INLIER_PX, 300, 0.99, 0)
+    if inliers is None or inliers.sum() < max(_MIN_INLIERS, len(here) / 5):
+        return None
+    found: Array | None = cv2.findHomography(here, there, cv2.RANSAC, _INLIER_PX, None, 300)[0]
+    return found
 
 
 def _fit_distortion(warp: Warp, centres: Array, shifts: Array, peaks: Array, step: float) -> Warp:

@@ -17,7 +17,8 @@ _DENSE_SIDE_PX, _DENSE_PER_OCTAVE = 400, 600
 _STORED_PER_OCTAVE = 400
 # Descriptors stand a tilt of about 35 degrees. Views that are stretched by these ratios, along
 # these directions in degrees, extend that to 50 in any direction and 60 along the photo's axes.
-_TILTS = ((1.5, 0), (1.5, 90), (1.5, 45), (1.5, 135), (2.1, 0), (2.1, 90))
+_TILTS = ((1.5, 0), (1.5, 90), (2.1, 0), (2.1, 90), (1.5, 45), (1.5, 135))
+_TILTS_ALONG_AXES = 4
 _TILTS_WHEN_SQUARE = 2  # a piece that was set square can be wrong only in its proportions
 _TILTED_SIDE_PX, _TILTED_PER_OCTAVE = 340, 300
 
@@ -39,11 +40,13 @@ class Query(NamedTuple):
 def queries(piece: PieceImage, *, tilted: bool = True) -> Iterator[Query]:
     """Most pieces need only the first. Those of no known slab get them all."""
     yield _query(piece, _COARSE_SIDE_PX, _COARSE_PER_OCTAVE)
+    tilts = _TILTS[: _TILTS_WHEN_SQUARE if piece.source.sawn else None] if tilted else ()
+    # A large piece has keypoints enough, so tilt is the likelier cause of a miss.
+    early = _TILTS_ALONG_AXES if np.sqrt(piece.grey.size) > _TILTED_SIDE_PX else 0
+    yield from (_tilted_query(piece, *tilt) for tilt in tilts[:early])
     dense = _query(piece, _DENSE_SIDE_PX, _DENSE_PER_OCTAVE, dense=True)
     yield dense._replace(long_shots=3, min_inliers=2)
-    if tilted:
-        for stretch, degrees in _TILTS[: _TILTS_WHEN_SQUARE if piece.source.sawn else None]:
-            yield _tilted_query(piece, stretch, np.radians(degrees))
+    yield from (_tilted_query(piece, *tilt) for tilt in tilts[early:])
 
 
 def piece_fingerprint(piece: PieceImage) -> Descriptors:
@@ -66,10 +69,11 @@ def _query(piece: PieceImage, side_px: int, per_octave: int, *, dense: bool = Fa
     return Query(_on_stone(piece, found, to_view).thinned(per_octave), to_view)
 
 
-def _tilted_query(piece: PieceImage, stretch: float, angle: float) -> Query:
+def _tilted_query(piece: PieceImage, stretch: float, degrees: float) -> Query:
     """The piece stretched along one direction, as in affine SIFT."""
     level = _octave(piece, _TILTED_SIDE_PX * 3 // 4)
     scale = min(1, _TILTED_SIDE_PX / np.sqrt(piece.level(level).size))
+    angle = np.radians(degrees)
     direction = np.array([np.cos(angle), np.sin(angle)])
     along = np.outer(direction, direction)
     warp = np.eye(3)
