@@ -31,11 +31,10 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
     The veins of a white marble also differ from a plain border, but are not solid.
     """
     small = cv2.blur(reduced(rgb, SIDE_PX), (2, 2), anchor=(0, 0))
-    border = np.concatenate([small[0], small[-1], small[:, 0], small[:, -1]])
-    backdrop = np.median(border, axis=0)
-    if np.mean(abs(border - backdrop).max(axis=1) <= PLAIN_LEVELS) < MIN_PLAIN_SHARE_OF_BORDER:
+    if (backdrop := _backdrop(small)) is None:
         return []
-    differs = cv2.bitwise_not(cv2.inRange(small, backdrop - STONE_LEVELS, backdrop + STONE_LEVELS))
+    alike = cv2.inRange(cv2.absdiff(small, backdrop), np.zeros(3), np.full(3, float(STONE_LEVELS)))
+    differs = cv2.bitwise_not(alike)
     opened = cv2.morphologyEx(differs, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     solid = [
         contour
@@ -61,3 +60,20 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
         if fitted.evidence.support >= MIN_SUPPORT:
             found.append(fitted)
     return found
+
+
+def _backdrop(rgb: Rgb) -> Rgb | None:
+    """The whole backdrop as the border predicts it, with a lens's falloff. None unless plain."""
+    y, x = np.mgrid[-1 : 1 : rgb.shape[0] * 1j, -1 : 1 : rgb.shape[1] * 1j].astype(np.float32)
+    on_border = np.maximum(abs(x), abs(y)) == 1
+    border = rgb[on_border].astype(np.float32)
+    near = abs(border - np.median(border, axis=0)).max(axis=1) <= 2 * STONE_LEVELS
+    if near.mean() < MIN_PLAIN_SHARE_OF_BORDER:
+        return None
+    terms = np.dstack([np.ones_like(x), x, y, x * x, y * y])
+    for _ in range(2):
+        weights = np.linalg.lstsq(terms[on_border][near], border[near])[0]
+        near = abs(terms[on_border] @ weights - border).max(axis=1) <= PLAIN_LEVELS
+        if near.mean() < MIN_PLAIN_SHARE_OF_BORDER:
+            return None
+    return np.asarray((terms @ weights).clip(0, 255).round(), np.uint8)

@@ -10,14 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from slabtrace_models.data.images import Rgb
 from slabtrace_models.segmentation.features import NOISE_FLOOR, Features, sampled
 from slabtrace_models.segmentation.polygons import (
     Points,
-    corners_of,
     evenly_spaced,
     perimeter,
-    sides,
 )
 
 Array = NDArray[Any]
@@ -71,20 +68,20 @@ def joined(parts: list[EdgeEvidence]) -> EdgeEvidence:
 
 
 def side_evidence(features: Features, start: Points, end: Points) -> EdgeEvidence:
-    points, normals = _along_side(start, end)
+    points, normals = along_side(start, end)
     return _evidence(features, points, normals, float(np.linalg.norm(end - start)))
 
 
 def curve_evidence(features: Features, ring: Points) -> EdgeEvidence:
-    return _evidence(features, *_along_curve(ring), perimeter(ring))
+    return _evidence(features, *along_curve(ring), perimeter(ring))
 
 
 def fit_side(features: Features, start: Points, end: Points, reach: int) -> tuple[Points, float]:
     """The ends of the line with the largest steps within `reach`, and its supported share."""
-    points, normals = _along_side(start, end)
+    points, normals = along_side(start, end)
     if _on_frame(features, points).mean() > 0.7:
         return np.array([start, end]), 1.0
-    steps = _steps(_strip(features, points, normals, reach + MARGIN_PX))[:, MARGIN_PX:-MARGIN_PX]
+    steps = _steps(strip_of(features, points, normals, reach + MARGIN_PX))[:, MARGIN_PX:-MARGIN_PX]
     chunks = min(24, len(points))
     gains = cv2.resize(_gain(steps), (2 * reach + 1, chunks), interpolation=cv2.INTER_AREA)
     ends = np.indices((2 * reach + 1,) * 2).reshape(2, -1, 1)
@@ -100,8 +97,8 @@ def fit_side(features: Features, start: Points, end: Points, reach: int) -> tupl
 
 def fit_curve(features: Features, ring: Points, reach: int) -> Points:
     """The smooth closed curve with the largest steps within `reach`, by dynamic programming."""
-    points, normals = _along_curve(ring, smooth=True)
-    steps = _steps(_strip(features, points, normals, reach + MARGIN_PX), (3,))
+    points, normals = along_curve(ring, smooth=True)
+    steps = _steps(strip_of(features, points, normals, reach + MARGIN_PX), (3,))
     gains = _gain(steps[:, MARGIN_PX:-MARGIN_PX])
     gains[_on_frame(features, points), reach] = gains.max()
     offsets = np.arange(2 * reach + 1)
@@ -120,42 +117,7 @@ def fit_curve(features: Features, ring: Points, reach: int) -> Points:
     return _smoothed(points + shifts[:, None] * normals, 0.7)
 
 
-def sharpen(rgb: Rgb, ring: Points, straight: bool, reach: int) -> Points:
-    """Moves an outline, in the pixels of `rgb`, to the steepest colour gradient within `reach`."""
-    if not straight:
-        points, normals = _along_curve(ring)
-        offsets, _ = _edge_offsets(rgb, points, normals, reach)
-        neighbours = [np.roll(offsets, shift) for shift in range(-3, 4)]
-        return np.asarray(points + np.median(neighbours, axis=0)[:, None] * normals)
-    lines = []
-    for start, end in sides(ring):
-        points, normals = _along_side(start, end)
-        offsets, clear = _edge_offsets(rgb, points, normals, reach)
-        if clear.mean() > 0.5:
-            along = np.linspace(0, 1, len(points))[clear]
-            # The Theil-Sen line, which a few stray samples do not move.
-            half = len(along) // 2
-            rises, runs = (v[-half:] - v[:half] for v in (offsets[clear], along))
-            slope = np.median(rises / runs)
-            first = np.median(offsets[clear] - slope * along)
-            points = points[[0, -1]] + np.array([[first], [first + slope]]) * normals[0]
-        lines.append(points[[0, -1]])
-    corners = corners_of(np.array(lines))
-    return ring if corners is None else corners
-
-
-def _edge_offsets(rgb: Rgb, points: Points, normals: Points, reach: int) -> tuple[Array, Array]:
-    """How far out the edge is from each point, and whether one stands out there at all."""
-    strip = cv2.GaussianBlur(_strip(rgb, points, normals, reach + 3).astype(np.float32), (3, 5), 0)
-    slopes = np.linalg.norm(strip[:, 2:] - strip[:, :-2], axis=2)
-    rows, peaks = np.arange(len(points)), slopes[:, 2:-2].argmax(axis=1) + 2
-    before, at, after = (slopes[rows, peaks + shift] for shift in (-1, 0, 1))
-    between = 0.5 * (after - before) / np.maximum(2 * at - before - after, 1e-3)
-    clear = (at > 2 * np.quantile(slopes, 0.25, axis=1) + 2) & (at >= np.maximum(before, after))
-    return np.where(clear, peaks + between - reach - 2, 0), clear
-
-
-def _along_side(start: Points, end: Points) -> tuple[Points, Points]:
+def along_side(start: Points, end: Points) -> tuple[Points, Points]:
     """The corners themselves are left out, since the next side crosses the strip there."""
     length = max(float(np.linalg.norm(end - start)), 1)
     inset = min(3 / length, 0.2)
@@ -164,7 +126,7 @@ def _along_side(start: Points, end: Points) -> tuple[Points, Points]:
     return start + shares * (end - start), np.broadcast_to(normal, (len(shares), 2))
 
 
-def _along_curve(ring: Points, smooth: bool = False) -> tuple[Points, Points]:
+def along_curve(ring: Points, smooth: bool = False) -> tuple[Points, Points]:
     points = evenly_spaced(ring, int(np.clip(perimeter(ring) / 2.5, 24, CURVE_SAMPLES)))
     course = _smoothed(points, 3)
     tangents = np.roll(course, -1, axis=0) - np.roll(course, 1, axis=0)
@@ -183,7 +145,7 @@ def _on_frame(features: Features, points: Points) -> Array:
     return np.asarray(((points < FRAME_PX) | (points > far)).any(axis=1))
 
 
-def _strip(features: Features, points: Points, normals: Points, reach: int) -> Array:
+def strip_of(features: Features, points: Points, normals: Points, reach: int) -> Array:
     """[points, 2 * reach + 1, channels]."""
     offsets = np.arange(-reach, reach + 1)[:, None]
     return sampled(features, points[:, None] + offsets * normals[:, None])
@@ -215,7 +177,7 @@ def _gain(steps: Array) -> Array:
 
 def _evidence(features: Features, points: Points, normals: Points, length: float) -> EdgeEvidence:
     reach = MARGIN_PX + BAND_PX
-    strip = _strip(features, points, normals, reach)
+    strip = strip_of(features, points, normals, reach)
     steps = _steps(strip)
     here = steps[:, reach - 1 : reach + 2].max(axis=1)
     beside = steps[:, reach - BAND_PX - 1 : reach + BAND_PX + 2].max(axis=1)

@@ -10,12 +10,12 @@ from slabtrace_models.segmentation.advice import advice_for
 from slabtrace_models.segmentation.backdrop import on_plain_backdrop
 from slabtrace_models.segmentation.background import Background
 from slabtrace_models.segmentation.candidates import Candidate
-from slabtrace_models.segmentation.edges import sharpen
 from slabtrace_models.segmentation.features import Features, pixel_features, reduced
 from slabtrace_models.segmentation.ground import is_ground
 from slabtrace_models.segmentation.piece import Piece, Scene
-from slabtrace_models.segmentation.polygons import Points, clipped, resized, simplified
+from slabtrace_models.segmentation.polygons import Points, clipped, resized
 from slabtrace_models.segmentation.proposals import find_candidates
+from slabtrace_models.segmentation.refinement import refine
 from slabtrace_models.segmentation.selection import choose, find_holes
 
 # Changes whenever outlines do, so that features cached from a piece's face are made again.
@@ -24,7 +24,6 @@ MAX_SIDE_PX = 1600
 SCENES_KEPT = 64
 # A smaller or narrower image is a crop of one stone, and is taken as it is.
 MIN_SEARCHED_SIDE_PX, MIN_ADVISED_SIDE_PX, MIN_ASPECT = 300, 480, 0.1
-CURVE_TOLERANCE_PX = 0.6
 MAX_UNSEEN_SHARE = 0.02
 
 _recent: OrderedDict[bytes, Scene] = OrderedDict()
@@ -76,17 +75,12 @@ def find_pieces(rgb: Rgb, photo_size: tuple[int, int] | None = None) -> Scene:
 def _piece(
     found: Candidate, rgb: Rgb, features: Features, background: Background, size: tuple[int, int]
 ) -> Piece:
-    working, decoded = features.shape[1::-1], rgb.shape[1::-1]
-    reach = round(2 * decoded[0] / working[0])
-
-    def in_photo(one: Candidate) -> Points:
-        ring = sharpen(rgb, resized(one.outline, working, decoded), one.straight, reach)
-        ring = ring if one.straight else simplified(ring, CURVE_TOLERANCE_PX)
-        return clipped(resized(ring, decoded, size), size)
+    def in_photo(one: Candidate, hole: bool = False) -> Points:
+        return clipped(resized(refine(rgb, one, hole=hole), rgb.shape[1::-1], size), size)
 
     return Piece(
         size,
         in_photo(found),
-        tuple(map(in_photo, find_holes(found.outline, features, background))),
+        tuple(in_photo(one, hole=True) for one in find_holes(found.outline, features, background)),
         edges_seen=found.evidence.frame_share < MAX_UNSEEN_SHARE,
     )
