@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--quick]
 
-The intake and the pipeline run here on real Redis. Costs are processor time, Redis's included.
+Validation and the pipeline run here on real Redis. Costs are processor time, Redis's included.
 """
 
 import argparse

@@ -1,17 +1,23 @@
 """Validation and the pipeline on a real Redis, with no broker between a test and them."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import count
 
+from msgspec.structs import replace
+
 from slabtrace import Client
+from slabtrace.storage import keys
+from slabtrace.storage.facts import Fact, Photo
 from slabtrace.storage.file_store import FileStore
+from slabtrace.verdicts import Score
 from slabtrace_models.data.samples import Curve, Example
 from slabtrace_models.inference import modelfile
 from slabtrace_models.training.fit import train
 from slabtrace_stream.ingest.validation import Delivery, Validator
-from slabtrace_stream.pipeline.model_registry import activate
+from slabtrace_stream.pipeline.model_registry import activate, live_version
 from slabtrace_stream.pipeline.pipeline import Pipeline
 from tests.support.stone_curves import GRID, reflectance
 
@@ -46,6 +52,15 @@ def reading(slab, stone, minute, **fields):
     return message("spectrum", minute, slab=slab, **curve | fields)
 
 
+def photo(slab, minute, *, unlabelled=False, mm_per_pixel=None, **found):
+    """A frame's fact, with what was `found` in it. Its image is named for its slab."""
+    time = START + timedelta(minutes=minute)
+    frame = Photo(
+        id=slab, time=time, slab=slab, image=slab, unlabelled=unlabelled, mm_per_pixel=mm_per_pixel
+    )
+    return Fact(station="camera", message=frame, digest=slab.encode(), **found)
+
+
 def labels(*slabs, variety="Grey", minute=0, **fields):
     return [message("label", minute, slab=slab, variety=variety, **fields) for slab in slabs]
 
@@ -68,11 +83,22 @@ class Line:
         self.pipeline = Pipeline(self.redis, self.store)
 
     def send(self, *deliveries):
-        """One batch. Gives the acks."""
-        facts, acks = self.validator.admit(deliveries)
+        """One batch. Gives the acks. A `photo` goes straight to the ledger, unscored."""
+        facts, acks = self.validator.admit([d for d in deliveries if not isinstance(d, Fact)])
         self.pipeline.process(facts)
+        if photos := [each for each in deliveries if isinstance(each, Fact)]:
+            version = live_version(self.redis)
+            score = version and Score(version, unscored="not looked at")
+            self.pipeline.ledger.record([replace(f, score=score) for f in photos], lambda _: None)
         self.catch_up()
         return acks
+
+    def forget_records(self):
+        """Leaves only the models."""
+        self.redis.delete(
+            "-", *(k for k in self.redis.scan_iter(count=9999) if not re.search(b"model|plant$", k))
+        )
+        self.redis.hdel(keys.PLANT, "catalogue", "spellings")
 
     def use_model(self, data):
         version = activate(self.redis, self.store, data)
@@ -88,3 +114,17 @@ class Line:
 
     def events(self, kind=object):
         return [e for e in self.client.events("0", follow=False) if isinstance(e, kind)]
+
+
+def state_of(line):
+    """All that must not depend on the order in which messages arrive."""
+    client = line.client
+    taught = {example.key: example.variety for example in client.labelled(follow=False)}
+    crates = [id_.decode() for id_ in line.redis.zrange(keys.CONTAINER_IDS, 0, -1)]
+    return {
+        "traces": [client.trace(record.id) for record in client.records()],
+        "containers": [client.container(id_) for id_ in crates],
+        "orders": client.orders(),
+        "taught": {key: variety for key, variety in taught.items() if variety},
+        "rejected": client.rejected(),
+    }

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from slabtrace import messages
 from slabtrace.messages import Frame, Measurement, Spectrum
+from slabtrace.names import normalise_id
 from slabtrace.records import Geometry, Lab, Place
 from slabtrace.verdicts import Score
 
@@ -31,7 +32,8 @@ class Reading(Measurement, kw_only=True, tag="spectrum"):
     specular: str | None = None
 
     def __post_init__(self) -> None:
-        """It was checked as a Spectrum; reading it back need not pay for that again."""
+        """It was checked as a Spectrum, but format 1 did not normalise its ID."""
+        self.slab = normalise_id(self.slab) or self.slab
 
     @classmethod
     def of(cls, spectrum: Spectrum) -> "Reading":

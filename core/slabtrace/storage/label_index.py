@@ -14,7 +14,7 @@ def class_name(kind: str, variety: str) -> str:
 
 
 def class_key(name: str) -> str:
-    """A sorted set: the slabs with measurements on that shelf, by the time of their first."""
+    """A sorted set: the slabs with measurements of that class, by the time of their first."""
     return f"{keys.LABEL_CHANGES}:{name}"
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import compress
+from operator import ne
 
 import msgspec
 from msgspec.structs import astuple
@@ -28,12 +30,12 @@ def changed_fields(old: Record | None, new: Record) -> tuple[list[str | bytes], 
     pairs: list[str | bytes] = []
     gone = []
     before = astuple(old) if old else _LEFT_OUT_AS
-    for name, was, value, blank in zip(_FIELDS, before, astuple(new), _LEFT_OUT_AS, strict=True):
-        if was != value:
-            if value == blank:
-                gone.append(name)
-            else:
-                pairs += name, _encode(value)
+    after = astuple(new)
+    for at in compress(range(len(after)), map(ne, before, after)):
+        if after[at] == _LEFT_OUT_AS[at]:
+            gone.append(_FIELDS[at])
+        else:
+            pairs += _FIELDS[at], _encode(after[at])
     return pairs, gone
 
 

@@ -8,12 +8,16 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from slabtrace.messages import Cut, Decide, Label, Move, Order, Reservation
+from slabtrace.storage import keys
 from slabtrace.storage.facts import Fact, SortKey
 from slabtrace_stream.ledger import container_history, identities, receipts, slab_history
 from slabtrace_stream.ledger.receipts import receipt_name
-from slabtrace_stream.ledger.store.unit_of_work import Copy, UnitOfWork
+from slabtrace_stream.ledger.store.transaction import Transaction
+from slabtrace_stream.ledger.store.unit_of_work import PLANT_FIELDS, Copy, UnitOfWork
 
-__all__ = ["file_facts", "note_place", "receipt_name"]
+__all__ = ["file_facts", "note_place", "prefetch", "receipt_name"]
+
+_FEW = 16
 
 
 def file_facts(unit: UnitOfWork, facts: Sequence[Fact]) -> None:
@@ -46,6 +50,13 @@ def file_facts(unit: UnitOfWork, facts: Sequence[Fact]) -> None:
             _mark_retractions(unit, *found)
 
 
+def prefetch(transaction: Transaction, facts: Sequence[Fact]) -> None:
+    """For a message or two, round trips cost more than the work, so the first reads are joined."""
+    if len(facts) <= _FEW and len(slabs := [s for f in facts for s in _slabs(f)]) <= _FEW:
+        names = [receipt_name(fact.station, fact.message.id) for fact in facts]
+        transaction.prefetch({keys.PLANT: PLANT_FIELDS, keys.RECEIPTS: names, keys.DOSSIERS: slabs})
+
+
 def note_place(unit: UnitOfWork, piece: str, fact: Fact) -> None:
     if fact.place is not None and piece not in unit.slabs[fact.place.slab].placed:
         unit.change_slab(fact.place.slab).placed.append(piece)
@@ -74,11 +85,13 @@ def _file(unit: UnitOfWork, new: Copy, fact: Fact) -> None:
         unit.container_senders[new.container].add(fact.station)
     else:
         insort(_log_of(unit, new, isinstance(message, Order)), fact, key=Fact.order)
-    if isinstance(message, Label | Decide) and message.variety:
+    if isinstance(message, (Label, Decide)) and message.variety:
         unit.spellings.note_variety(message.variety, fact.time, confirmed=message.new_variety)
+    elif isinstance(message, Order) and message.variety:
+        unit.spellings.note_variety(message.variety, fact.time, confirmed=False)
     elif isinstance(message, Move):
         unit.spellings.note_location(message.location, fact.time)
-    elif isinstance(message, Cut | Reservation):
+    elif isinstance(message, (Cut, Reservation)):
         for slab, share in _shares(fact, message):
             slab_history.add(unit, slab, share)
             unit.senders[slab].add(fact.station)

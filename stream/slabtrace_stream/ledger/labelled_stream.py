@@ -13,7 +13,9 @@ from slabtrace_stream.ledger.store.transaction import Transaction
 from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
 
 
-def update_labelled(unit: UnitOfWork, dossier: Dossier, stone: StoneState) -> None:
+def update_labelled(
+    unit: UnitOfWork, dossier: Dossier, stone: StoneState, *, only_archived: bool = False
+) -> None:
     """Adds an entry for each of a slab's own measurements whose label is new, changed or gone.
 
     Nothing is taught by a poor photo, an archived reading, a misspelt variety, or a later stone
@@ -22,14 +24,17 @@ def update_labelled(unit: UnitOfWork, dossier: Dossier, stone: StoneState) -> No
     declared = stone.declaration
     teaches = declared and declared.teaches and not unit.spellings.misspelt(declared.variety)
     label = declared.variety if declared and teaches else None
-    facts = stone.life.facts
-    others = [*dossier.facts[len(facts) :], *(dossier.archive.unpaged if dossier.archive else ())]
+    facts, others = stone.life.facts, dossier.facts[len(stone.life.facts) :]
+    if only_archived:
+        facts, others = [], []
+    if dossier.archive:
+        others += dossier.archive.unpaged
     changed = []
     finishes: dict[bytes, str | None] = {}
     for at, fact in enumerate(facts + others if others else facts):
         is_void = at >= len(facts) or fact.advice or (fact.retractions and fact.retracted)
         variety = None if is_void else label
-        if variety != fact.taught and isinstance(fact.message, Reading | Photo):
+        if variety != fact.taught and isinstance(fact.message, (Reading, Photo)):
             entry = labelled_of(fact, fact.message, stone.block, variety)
             if stone.finish and not entry.finish:
                 finishes = finishes or _finishes(dossier)

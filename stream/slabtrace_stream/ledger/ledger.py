@@ -13,7 +13,7 @@ from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
 from slabtrace.verdicts import Score
 from slabtrace_stream.ledger import loads
-from slabtrace_stream.ledger.filing import file_facts, note_place
+from slabtrace_stream.ledger.filing import file_facts, note_place, prefetch
 from slabtrace_stream.ledger.migration import migrate
 from slabtrace_stream.ledger.propagation import Propagation
 from slabtrace_stream.ledger.rules.lineage import Lineage
@@ -46,7 +46,7 @@ class Ledger:
             score(unit.model)
             file_facts(unit, facts)
 
-        self._change(file)
+        self._change(file, facts)
 
     def place(
         self,
@@ -159,8 +159,15 @@ class Ledger:
 
         self._change(rescore)
 
-    def _change(self, edit: Callable[[UnitOfWork], None], heirs: int | None = None) -> None:
+    def _change(
+        self,
+        edit: Callable[[UnitOfWork], None],
+        facts: Sequence[Fact] = (),
+        heirs: int | None = None,
+    ) -> None:
         def work(transaction: Transaction) -> None:
+            if facts:
+                prefetch(transaction, facts)
             unit = UnitOfWork(transaction, self._cards)
             if not unit.is_upgraded:
                 raise _NeedsMigration

@@ -65,6 +65,8 @@ def check_loads(unit: UnitOfWork, names: list[str]) -> None:
     """A load that is for an order is left to be checked with all that order's other loads."""
     unit.loads.load(names)
     unit.containers.load(filter(None, (unit.loads[name].container for name in names)))
+    named = (order for n in names for order in (unit.loads[n].order, unit.loads[n].stated_order))
+    unit.orders.load(filter(None, named))
     for name in names:
         load = unit.loads.edit(name)
         stated = load.stated_order

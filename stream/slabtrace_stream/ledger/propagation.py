@@ -20,6 +20,7 @@ from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
 
 # A message's own transaction takes on this many pieces: all those of a usual block.
 HEIRS_AT_ONCE = 200
+_USUAL_ANCESTORS = 32
 # A larger order is checked in the background, so that the line does not wait for it.
 ORDER_PIECES_AT_ONCE = 2000
 
@@ -102,7 +103,7 @@ class Propagation:
         unit, projection = self._unit, self._projection
         family = projection.lineage.load_ancestors(ids)
         # Loading a long line of ancestors is worth at least as many pieces.
-        self._heirs += max(0, len(family) - len(ids) - HEIRS_AT_ONCE)
+        self._heirs += max(0, len(family) - len(ids) - _USUAL_ANCESTORS)
         relatives = {parent: None for id_ in ids for parent in self._adopt(id_)}
         if relatives and self._passed_down:
             unit.todo.slabs.update(dict.fromkeys(ids) | relatives)
@@ -110,6 +111,8 @@ class Propagation:
         due = dict.fromkeys(ids) | relatives
         family += projection.lineage.load_ancestors(relatives)
         states = {id_: projection.states(id_) for id_ in family}
+        if left := [each for id_ in due for each in states[id_][0].where.departures]:
+            unit.containers.load(left)
         memberships = []
         for id_ in sorted(states, key=lambda id_: states[id_][0].generation):
             if id_ in due:
@@ -217,14 +220,14 @@ class Propagation:
     def _check_orders(self, ids: list[str]) -> None:
         unit = self._unit
         unit.orders.load(ids)
-        for id_ in ids:
-            dossier = unit.orders.edit(id_)
-            is_large = sum(dossier.loads.values()) > ORDER_PIECES_AT_ONCE
-            if is_large and id_ not in unit.todo.large_orders:
-                enqueue(unit.transaction, keys.PENDING_ORDERS, [id_])
-            else:
-                self.publisher.note_order(dossier)
-                dossier.record = loads.check_order(unit, dossier)
+        large = {id_ for id_ in ids if sum(unit.orders[id_].loads.values()) > ORDER_PIECES_AT_ONCE}
+        large -= unit.todo.large_orders
+        enqueue(unit.transaction, keys.PENDING_ORDERS, large)
+        dossiers = [unit.orders.edit(id_) for id_ in ids if id_ not in large]
+        unit.loads.load(name for dossier in dossiers for name in dossier.loads)
+        for dossier in dossiers:
+            self.publisher.note_order(dossier)
+            dossier.record = loads.check_order(unit, dossier)
 
     def _renew_containers(self, ids: list[str]) -> None:
         unit = self._unit

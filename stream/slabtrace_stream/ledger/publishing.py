@@ -75,8 +75,7 @@ class Publisher:
 
     def _publish_slab(self, dossier: Dossier, old: Record | None) -> None:
         unit, id_, new, stone = self._unit, dossier.id, dossier.record, self.states[dossier.id]
-        if self.teaches:
-            update_labelled(unit, dossier, stone)
+        update_labelled(unit, dossier, stone, only_archived=not self.teaches)
         slab_history.write_page(unit, dossier)
         if unit.model and new and new.state == "in_stock" and models_in(stone.line) - {unit.model}:
             unit.transaction.write("ZADD", keys.STALE, 0, id_)

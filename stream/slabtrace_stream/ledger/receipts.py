@@ -25,7 +25,7 @@ def copy_of(fact: Fact) -> Copy:
         return Copy(digest, time, slab)
     if isinstance(message, Retract):
         return Copy(digest, time, retracts=receipt_name(message.station, message.message))
-    if isinstance(message, Order | Reservation):
+    if isinstance(message, (Order, Reservation)):
         return Copy(digest, time, order=str(message.order))
     if isinstance(message, Count):
         return Copy(digest, time, location=name_key(message.location))

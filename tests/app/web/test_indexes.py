@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from slabtrace import floor
 from slabtrace.records import Record
+from slabtrace.shades.difference import delta_e
 from slabtrace.stock import Filter, Stock
 from slabtrace.storage import keys
 from slabtrace_app.web.views import shades
-from slabtrace_models.data.colorimetry import delta_e
 from slabtrace_stream.ledger.store.indexes import Indexes
 from slabtrace_stream.ledger.store.transaction import Transaction, transact
 from tests.support.line import message, reading, retraction

@@ -71,3 +71,26 @@ def test_a_piece_returned_by_itself_is_no_part_of_the_crates_next_load(line):
     line.send(message("return", 2, slab="A"), message("pack", 3, container="K", slabs=["B"]))
     assert (line["A"].state, line["A"].container) == ("in_stock", None)
     assert line.client.container("K").slabs == ["B"]
+
+
+def test_a_piece_is_where_its_crate_or_its_parent_was(line, send):
+    send(
+        *labels("S"),
+        message("move", 1, slab="S", location="Saw"),
+        message("cut", 2, slab="S", pieces=["P", "Q"]),
+        message("move", 3, container="C", location="Bay 2"),
+        message("pack", 4, container="C", slabs=["P"]),
+    )
+    assert (line["P"].location, line["Q"].location) == ("Bay 2", "Saw")
+    assert line.client.container("C").alerts == []
+    send(message("ship", 5, container="C"))
+    assert line["P"].location is line.client.container("C").location is None
+    send(message("return", 6, slab="P"))
+    assert where(line["P"]) == ("in_stock", None, None)
+
+
+def test_a_slab_that_is_moved_alone_has_left_its_bundle(line, send):
+    send(*labels("S", "T"), message("pack", 1, container="C", slabs=["S", "T"]))
+    send(message("move", 2, slab="S", location="Bridge saw 2"), message("ship", 3, container="C"))
+    assert where(line["S"]) == ("in_stock", None, "Bridge saw 2")
+    assert [shipment.slabs for shipment in line.client.container("C").shipments] == [["T"]]

@@ -4,72 +4,72 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.support.line import Line, message, model_file, reading
+from tests.support.line import Line, message, reading, state_of
 
-SLABS = st.sampled_from("ABCDE")
+SLABS = st.sampled_from([*"ABCDE", "a", "X"])
 SOME_SLABS = st.lists(SLABS, min_size=1, max_size=3, unique=True)
 CRATES = st.sampled_from("XY")
 VARIETIES = st.sampled_from(["Red", "red", "Grey", "New one", "NEW ONE"])
 STATIONS = st.sampled_from(["saw", "yard"])
+ORDERS = st.sampled_from("PQ")
+SIZES = st.sampled_from([None, [600, 300, 20], [3000, 2000, 20]])
 IDS = st.integers(0, 11).map(str)
-MINUTES = st.integers(0, 6)
+MINUTES = st.integers(0, 6) | st.integers(100_000, 100_002)
 
 
 def messages(kind, **fields):
     return st.builds(message, st.just(kind), MINUTES, by_station=STATIONS, id=IDS, **fields)
 
 
-DISPOSALS = ["ship", "return", "scrap"]
+def either(kinds, **fields):
+    return st.sampled_from(kinds).flatmap(lambda kind: messages(kind, **fields))
+
+
+DISPOSALS = ["ship", "ship", "return", "scrap"]
 MESSAGE = st.one_of(
     st.builds(reading, SLABS, st.sampled_from(["Red", "Grey", "Stranger"]), MINUTES, id=IDS),
     messages("label", slab=SLABS, variety=VARIETIES),
     messages("decide", slab=SLABS, variety=VARIETIES, by=st.just("QA")),
-    messages("cut", slab=SLABS, pieces=SOME_SLABS),
-    messages("pack", container=CRATES, slabs=SOME_SLABS),
+    messages("cut", slab=SLABS, pieces=SOME_SLABS, size_mm=SIZES),
+    messages("describe", slab=SLABS, size_mm=SIZES, finish=st.sampled_from([None, "a", "b"])),
+    messages("pack", container=CRATES, slabs=SOME_SLABS, order=st.none() | ORDERS),
+    messages("order", order=ORDERS, variety=VARIETIES),
+    either(["reserve", "unreserve"], order=ORDERS, slabs=SOME_SLABS),
+    either(["hold", "release", "dismiss"], slab=SLABS, by=st.just("QA")),
+    either(["hold", "release", "dismiss"], container=CRATES, by=st.just("QA")),
     messages("unpack", container=CRATES, slabs=SOME_SLABS),
-    messages("move", slab=SLABS, location=st.sampled_from("12")),
+    messages("move", slab=SLABS, location=st.sampled_from(["Bay", "bay", "2"])),
     messages("move", container=CRATES, location=st.sampled_from("34")),
-    st.sampled_from(DISPOSALS).flatmap(lambda kind: messages(kind, slab=SLABS)),
-    st.sampled_from(DISPOSALS).flatmap(lambda kind: messages(kind, container=CRATES)),
+    either(DISPOSALS, slab=SLABS, order=st.none() | ORDERS),
+    either(DISPOSALS, container=CRATES, order=st.none() | ORDERS),
     messages("retract", station=STATIONS, message=IDS, by=st.just("QA")),
 )
 
 
 def outcome(line, batches):
-    line.redis.flushall()
-    line.use_model(model_file())
+    line.forget_records()
     for batch in batches:
         line.send(*batch)
-    return everything(line)
-
-
-def everything(line):
-    records = list(line.client.records())
-    crates = [line.client.container(c.decode()) for c in line.redis.hkeys("slabtrace:containers")]
-    taught = {}
-    for _, fields in line.redis.xrange("slabtrace:labelled"):
-        taught[json.loads(fields[b"data"])["key"]] = fields[b"variety"]
-    return (
-        [line.client.trace(record.id) for record in records],
-        sorted(crates, key=lambda crate: crate.id),
-        {key: variety for key, variety in taught.items() if variety},
-        line.redis.hlen("slabtrace:rejected"),
-    )
+    return state_of(line)
 
 
 @settings(
-    max_examples=100, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=60,
+    phases=[Phase.generate],
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 @given(st.lists(MESSAGE, min_size=8, max_size=24), st.randoms(use_true_random=False))
-def test_any_order_and_repetition_gives_equal_records(empty_line, plant, random):
+def test_any_order_and_repetition_gives_equal_records(line, plant, random):
     shuffled = plant + random.sample(plant, 4)
     random.shuffle(shuffled)
-    expected = outcome(empty_line, [plant])
-    assert expected[-1] == 0
-    assert outcome(empty_line, [[one] for one in shuffled]) == expected
+    expected = outcome(line, [plant])
+    assert expected["rejected"] == []
+    assert outcome(line, [[one] for one in shuffled]) == expected
 
 
 def test_racing_workers_give_the_records_that_one_would(line, redis_url, tmp_path):
@@ -91,7 +91,7 @@ def test_racing_workers_give_the_records_that_one_would(line, redis_url, tmp_pat
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, [plant[0::3], plant[1::3], plant[2::3], plant[::-2]]))
-    assert everything(line) == outcome(line, [plant])
+    assert state_of(line) == outcome(line, [plant])
 
 
 def test_a_repeat_has_no_second_effect(line):

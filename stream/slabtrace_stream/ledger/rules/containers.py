@@ -79,7 +79,7 @@ def share_of(fact: Fact, slab: str, now: ContainerState) -> Fact:
     if isinstance(share.message, Packing):
         share.message = copy(share.message)
         share.message.slabs = [slab]
-    if isinstance(share.message, Pack | Return):
+    if isinstance(share.message, (Pack, Return)):
         share.container_location = now.location
     elif isinstance(share.message, Ship):
         share.container_order = now.order

@@ -32,7 +32,7 @@ class Declaration(NamedTuple):
 
 def statements_in(facts: list[Fact]) -> list[Fact]:
     """With the retracted ones. A decision outranks a label made in the same instant."""
-    found = [fact for fact in facts if isinstance(fact.message, Label | Decide)]
+    found = [fact for fact in facts if isinstance(fact.message, (Label, Decide))]
     if len(found) > 1:
         found.sort(key=lambda fact: (fact.time, isinstance(fact.message, Decide)))
     return found

@@ -27,11 +27,17 @@ class EvidenceFuser:
     def __init__(self, unit: UnitOfWork) -> None:
         self._unit = unit
         self._found: dict[tuple[str, tuple[Score, ...], tuple[Score, ...]], Finding] = {}
+        # By the identity of a line, which is kept here so that no other can take it.
+        self._lines: dict[tuple[int, str], tuple[Line, list[Finding]]] = {}
         self._spellings: dict[str, tuple[frozenset[str], dict[str, str]]] = {}
 
     def findings(self, line: Line, model: str | None) -> list[Finding]:
         """One for each stone alone and one for it with its ancestors. The last is on them all."""
-        return list(self._findings(line, model)) or [_NOTHING] if model else [_NOTHING]
+        if not (line and model):
+            return [_NOTHING]
+        if (key := (id(line), model)) not in self._lines:
+            self._lines[key] = line, list(self._findings(line, model))
+        return self._lines[key][1]
 
     def _findings(self, line: Line, model: str) -> Iterator[Finding]:
         so_far: list[Fact] = []

@@ -27,7 +27,7 @@ def identity_of_slab(dossier: Dossier) -> Identity | None:
         message = fact.message
         if isinstance(message, Measurement):
             own = FROM_FILE if message.from_file_name else OBSERVED
-        elif isinstance(message, Label | Decide):
+        elif isinstance(message, (Label, Decide)):
             own = DECLARED
         elif isinstance(message, Cut):
             own = OBSERVED if message.slab == dossier.id else DECLARED

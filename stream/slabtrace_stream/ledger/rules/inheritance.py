@@ -253,6 +253,6 @@ class StoneState:
         found = {k: v for s in (self, *self.formers) for k, v in s.life.dossier.found.items()}
         source = self.size.source
         # A size that is typed later is usually the whole stone's; a remnant's or a photo's is not.
-        is_net = source and isinstance(source.message, Cut | Photo)
+        is_net = source and isinstance(source.message, (Cut, Photo))
         since: datetime | None = source.time if source and is_net else None
         self.area_m2, self.capped = sizes.share_out(area_m2, since, found)

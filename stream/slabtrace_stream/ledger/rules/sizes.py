@@ -10,7 +10,7 @@ import numpy as np
 from slabtrace.messages import Cut, Describe, Label, SizeMm
 from slabtrace.records import Geometry, Place
 from slabtrace.storage.dossiers import FoundPiece
-from slabtrace.storage.facts import Fact, Photo
+from slabtrace.storage.facts import Fact, Photo, Reading
 
 MM2_IN_M2 = 1e6
 THICKEST_SLAB_MM = 300
@@ -53,7 +53,9 @@ def size_of(facts: list[Fact], ids: Container[str], thickness_mm: float) -> Size
     cuts: list[Fact] = []
     for fact in facts:
         message = fact.message
-        if isinstance(message, Label | Describe) and message.size_mm:
+        if isinstance(message, Reading):
+            continue
+        if isinstance(message, (Label, Describe)) and message.size_mm:
             _declare(now, message.size_mm, fact)
         elif isinstance(message, Photo) and fact.geometry and not cuts:
             now.photo = fact

@@ -110,7 +110,7 @@ class _Walk:
             self.inside = was_inside = None
         elif isinstance(message, Return) and self.now.state == "in_stock":
             return
-        elif is_own_cut or (isinstance(message, Move | Ship | Scrap | Return) and message.slab):
+        elif is_own_cut or (isinstance(message, (Move, Ship, Scrap, Return)) and message.slab):
             self.inside = None
         if was_inside not in (None, self.inside):
             self.now.departures.setdefault(was_inside or "", []).append(fact.order())
@@ -123,7 +123,7 @@ class _Walk:
             self._move(fact, fact.container_location)
         elif isinstance(message, Cut) and is_own_cut and message.slab not in message.pieces:
             self._become(fact, "cut")
-        elif isinstance(message, Ship | Scrap):
+        elif isinstance(message, (Ship, Scrap)):
             self._become(fact, "shipped" if isinstance(message, Ship) else "scrapped")
             self._move(fact, None)
             now.order = fact.container_order if message.order is None else str(message.order)
@@ -144,7 +144,7 @@ class _Walk:
         elif isinstance(message, Cut) and is_own_cut and now.state == "cut":
             if message.slab in message.pieces:
                 self._become(fact, "in_stock")
-        elif not isinstance(message, messages.Label | Unpack | Cut) or is_own_cut:
+        elif not isinstance(message, (messages.Label, Unpack, Cut)) or is_own_cut:
             if isinstance(message, messages.Describe) and not message.is_bare:
                 return
             if isinstance(message, Ship) and now.state == "shipped":

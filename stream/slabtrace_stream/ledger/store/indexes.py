@@ -8,7 +8,7 @@ from operator import attrgetter
 from slabtrace.records import Container, OrderRecord, Record
 from slabtrace.storage import indexes, keys
 from slabtrace.storage.indexes import counts
-from slabtrace_stream.ledger.store.transaction import Transaction
+from slabtrace_stream.ledger.store.transaction import ARGUMENTS_A_COMMAND, Transaction
 
 # All that the indexes hold of a record but its shade, which most readings change.
 _INDEXED = attrgetter(*("state", "stock", "area_m2", "variety", "location", "container", "stage"))
@@ -74,8 +74,8 @@ class Indexes:
         for name in self._stages:
             self._write("ZADD", keys.STAGES, "NX", time.time(), name)
         for key, ids in self._new.items():
-            for id_ in ids[-indexes.RECENT_IDS_KEPT :]:
-                self._write("RPUSH", indexes.recent(key), id_)
+            for start in range(0, len(ids), ARGUMENTS_A_COMMAND):
+                self._write("RPUSH", indexes.recent(key), *ids[start : start + ARGUMENTS_A_COMMAND])
             self._write("LTRIM", indexes.recent(key), -indexes.RECENT_IDS_KEPT, -1)
         self._save_pieces()
         self._save_areas()

@@ -3,16 +3,14 @@
 from collections.abc import Iterable
 
 from slabtrace.storage import keys
-from slabtrace_stream.ledger.store.transaction import Transaction
-
-_MEMBERS_A_COMMAND = 1000
+from slabtrace_stream.ledger.store.transaction import ARGUMENTS_A_COMMAND, Transaction
 
 
 def enqueue(transaction: Transaction, queue: str, ids: Iterable[str]) -> None:
     """A queue is taken in the order of its IDs, which tends to keep siblings together."""
     members = list(ids)
-    for start in range(0, len(members), _MEMBERS_A_COMMAND):
-        some = members[start : start + _MEMBERS_A_COMMAND]
+    for start in range(0, len(members), ARGUMENTS_A_COMMAND):
+        some = members[start : start + ARGUMENTS_A_COMMAND]
         transaction.write("ZADD", queue, *(part for id_ in some for part in (0, id_)))
 
 

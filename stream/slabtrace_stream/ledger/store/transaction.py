@@ -7,9 +7,9 @@ that none of those fields has changed, and makes the writes. If one has, the wor
 import hashlib
 import secrets
 import time
-from collections.abc import Callable
-from itertools import count
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from itertools import chain, count
+from typing import Any, TypeVar
 
 from redis.exceptions import NoScriptError
 
@@ -20,6 +20,9 @@ from slabtrace_stream.retry import is_transient
 K = TypeVar("K", str, bytes)
 Field = str | bytes
 Argument = str | bytes | int | float
+
+# Lua unpacks at most 8,000 values for one call.
+ARGUMENTS_A_COMMAND = 1000
 
 _COMMIT = """
 local lock = redis.call('GET', KEYS[1])
@@ -38,7 +41,12 @@ end
 if lock then redis.call('DEL', KEYS[1]) end
 return 1
 """
-_COMMIT_SHA = hashlib.sha1(_COMMIT.encode(), usedforsecurity=False).hexdigest()
+_READ = """
+local values = {}
+for at = 1, #ARGV, 2 do values[#values + 1] = redis.call('HGET', ARGV[at], ARGV[at + 1]) end
+return values
+"""
+_SHAS = {s: hashlib.sha1(s.encode(), usedforsecurity=False).hexdigest() for s in (_COMMIT, _READ)}
 _FREE_ATTEMPTS = 2
 _LOCK_S = 2.0
 
@@ -48,10 +56,20 @@ class Transaction:
         self.redis = redis
         self.checks: list[Argument] = []
         self.writes: list[Argument] = []
+        self._fetched: dict[tuple[str, Field], bytes | None] = {}
+
+    def prefetch(self, wanted: Mapping[str, Iterable[Field]]) -> None:
+        """Fetches a few fields of several hashes in one round trip, for `read` to find."""
+        names = [(key, field) for key, fields in wanted.items() for field in fields]
+        values = _run(self.redis, _READ, 0, *chain.from_iterable(names))
+        self._fetched = dict(zip(names, values, strict=True))
 
     def read(self, key: str, fields: list[K]) -> list[bytes | None]:
         """The fields of a hash. The commit fails if any has changed by then."""
-        values: list[bytes | None] = self.redis.hmget(key, fields)
+        try:
+            values = [self._fetched[key, field] for field in fields]
+        except KeyError:
+            values = self.redis.hmget(key, fields)
         for field, value in zip(fields, values, strict=True):
             mark = "" if value is None else hashlib.sha1(value, usedforsecurity=False).hexdigest()
             self.checks += key, field, mark
@@ -87,11 +105,16 @@ def transact(redis: Redis, work: Callable[[Transaction], None]) -> None:
 
 
 def _commit(redis: Redis, token: str, checks: list[Argument], writes: list[Argument]) -> bool:
-    arguments = 1, keys.COMMIT_LOCK, token, len(checks) // 3, *checks, *writes
+    return bool(
+        _run(redis, _COMMIT, 1, keys.COMMIT_LOCK, token, len(checks) // 3, *checks, *writes)
+    )
+
+
+def _run(redis: Redis, script: str, *arguments: Argument) -> Any:
     try:
-        return bool(redis.evalsha(_COMMIT_SHA, *arguments))
+        return redis.evalsha(_SHAS[script], *arguments)
     except NoScriptError:
-        return bool(redis.eval(_COMMIT, *arguments))
+        return redis.eval(script, *arguments)
 
 
 def _take_commit_lock(redis: Redis, token: str, seconds: float) -> None:

@@ -67,6 +67,7 @@ class Receipt(Struct, array_like=True, omit_defaults=True):
     pages: int = 0
 
 
+PLANT_FIELDS = ["format", "upgrade", "model", "catalogue", "spellings", "cameras"]
 _RECEIPT = StructCodec(Receipt, compressed=False)
 _IDENTITIES = StructCodec(list[Identity], compressed=False)
 
@@ -135,9 +136,8 @@ class UnitOfWork:
         self.senders: dict[str, set[str]] = defaultdict(set)
         self.container_senders: dict[str, set[str]] = defaultdict(set)
 
-        fields = ["format", "upgrade", "model", "catalogue", "spellings", "cameras"]
         version, upgrade, model, catalogue, spellings, cameras = transaction.read(
-            keys.PLANT, fields
+            keys.PLANT, PLANT_FIELDS
         )
         check_format(version)
         if version is None:

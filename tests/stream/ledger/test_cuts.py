@@ -1,0 +1,87 @@
+"""A cut never adds area, and loses none."""
+
+import pytest
+
+from slabtrace.stock import Stock
+from tests.support.line import kinds, labels, message, retraction
+
+SLAB = [3000, 2000, 20]
+
+
+def area(line):
+    return Stock(line.client).amount().area_m2
+
+
+@pytest.mark.parametrize("in_one_message", [True, False])
+def test_the_remnant_stays_at_its_new_size(line, send, in_one_message):
+    sizes = {"V-1a": [1000, 2000, 20], "V-1": [2000, 2000, 20]}
+    cuts = [message("cut", 2, slab="V-1", pieces=list(sizes), size_mm=list(sizes.values()))]
+    if not in_one_message:
+        cuts = [
+            message("cut", 2 + at, slab="V-1", pieces=[piece], size_mm=size)
+            for at, (piece, size) in enumerate(sizes.items())
+        ]
+    send(*labels("V-1", size_mm=SLAB), message("move", 1, slab="V-1", location="Saw"), *cuts)
+    remnant, piece = line["V-1"], line["V-1a"]
+    assert (remnant.stock, remnant.area_m2, remnant.pieces) == (True, 4, ["V-1a"])
+    assert (remnant.flags, remnant.alerts, area(line)) == ([], [], 6)
+    send(message("move", 5, slab="V-1", location="Rack"))
+    assert (line["V-1"].location, line["V-1a"], piece.location) == ("Rack", piece, "Saw")
+
+
+def test_a_remnant_with_no_size_does_not_keep_the_old_one(line, send):
+    cut = message("cut", 1, slab="S", pieces=["P", "S"], size_mm=[[1000, 2000, 20], None])
+    send(*labels("S", size_mm=SLAB), cut)
+    assert (line["S"].stock, line["S"].size_mm, area(line)) == (True, None, 2)
+
+
+def test_polishing_a_remnant_leaves_the_earlier_pieces_as_they_were(line, send):
+    send(*labels("S", finish="sawn"), message("cut", 1, slab="S", pieces=["before", "S"]))
+    send(message("describe", 2, slab="S", finish="polished"))
+    send(message("cut", 3, slab="S", pieces=["after"]))
+    assert (line["before"].finish, line["after"].finish) == ("sawn", "polished")
+
+
+@pytest.mark.parametrize(
+    ("whole", "piece", "count", "fits"),
+    [
+        (SLAB, [9000, 3000, 20], 2, False),
+        (SLAB, [2000, 2000, 20], 2, False),
+        (SLAB, [4000, 100, 20], 1, False),
+        (SLAB, [2000, 1500, 20], 2, True),
+        ([3000, 2000, 50], SLAB, 2, True),
+        ([3000, 2000, 400], SLAB, 16, True),
+        ([3000, 2000, 400], SLAB, 30, False),
+    ],
+)
+def test_pieces_larger_than_their_parent_raise_an_alert(line, whole, piece, count, fits):
+    pieces = [f"P{n}" for n in range(count)]
+    line.send(
+        *labels("S", size_mm=whole), message("cut", 1, slab="S", pieces=pieces, size_mm=piece)
+    )
+    expected = [] if fits else ["oversize_cut"]
+    assert kinds(line["S"].alerts) == kinds(line["P0"].alerts) == expected
+    assert (area(line) > 0) == fits
+
+
+def test_an_oversize_cut_ends_by_a_new_size_or_a_persons_word(line, send):
+    first, second = (message("cut", n, slab="S", pieces=[f"P{n}"], size_mm=SLAB) for n in (1, 2))
+    send(*labels("S", size_mm=SLAB), first, second)
+    assert (line["P1"].area_m2, line["P2"].area_m2) == (6, None)
+    send(dismissal := message("dismiss", 3, slab="S", alert="oversize_cut", by="QA"))
+    assert (line["P2"].alerts, area(line)) == ([], 12)
+    send(retraction(dismissal, 4), message("describe", 5, slab="S", size_mm=[3000, 4000, 20]))
+    assert (line["S"].alerts, area(line)) == ([], 12)
+
+
+def test_a_description_changes_no_variety_and_its_attributes_are_inherited(line, send):
+    send(
+        *labels("B"),
+        message("describe", 1, slab="B", attributes={"supplier": "Pardo", "grade": "A"}),
+        message("cut", 2, slab="B", pieces=["S"]),
+        message("describe", 3, slab="S", size_mm=SLAB, finish="Honed", attributes={"grade": ""}),
+        message("describe", 4, slab="S", stage="resin"),
+    )
+    slab = line["S"]
+    assert (slab.variety, slab.source, slab.area_m2) == ("Grey", "inherited", 6)
+    assert (slab.finish, slab.stage, slab.attributes) == ("honed", "resin", {"supplier": "Pardo"})

@@ -1,0 +1,1 @@
+"""A stateful property test: a plain model of a yard, against the ledger."""
