@@ -94,7 +94,8 @@ class StationHealth(Struct, kw_only=True):
 class Health(Struct, kw_only=True):
     """`ready` says that readings and frames are both taken in, and that there are no `problems`.
 
-    `stale` counts the records that wait to be judged again, as after a change of model.
+    `stale` counts the records that wait to be judged again, as after a change of model, or a
+    change that reaches many records.
     """
 
     ready: bool = False
@@ -109,9 +110,11 @@ class Health(Struct, kw_only=True):
 
 def read_health(redis: Redis) -> Health:
     with redis.pipeline() as pipe:
-        pipe.hget(keys.PLANT, "model").zcard(keys.ALL).hlen(keys.REJECTED).zcard(keys.STALE)
+        pipe.hget(keys.PLANT, "model").zcard(keys.ALL).hlen(keys.REJECTED)
         pipe.zrangebyscore(keys.PROCESSES, time.time(), "+inf")
-        model, slabs, rejected, stale, heartbeats = pipe.execute()
+        for queue in (keys.STALE, keys.PENDING_SLABS, keys.PENDING_CONTAINERS, keys.PENDING_ORDERS):
+            pipe.zcard(queue)
+        model, slabs, rejected, heartbeats, *waiting = pipe.execute()
     processes = [msgspec.json.decode(heartbeat, type=Heartbeat) for heartbeat in heartbeats]
     problems = sorted({process.problem for process in processes if process.problem})
     return Health(
@@ -120,7 +123,7 @@ def read_health(redis: Redis) -> Health:
         model=model.decode() if model else None,
         slabs=slabs,
         rejected=rejected,
-        stale=stale,
+        stale=sum(waiting),
         processes=sorted(processes, key=lambda heartbeat: heartbeat.name),
         stations=_read_stations(redis),
     )

@@ -19,6 +19,7 @@ from slabtrace_models.inference.model import Model
 from slabtrace_stream.fingerprints.tasks import note_cuts_and_retractions
 from slabtrace_stream.ingest import dead_letters
 from slabtrace_stream.ledger import Ledger, migrate
+from slabtrace_stream.pipeline.camera_calibration import CameraCalibrator
 from slabtrace_stream.pipeline.model_registry import LiveModel, live_version
 from slabtrace_stream.pipeline.scoring import (
     colour_readings,
@@ -38,6 +39,7 @@ _PHOTOS_AT_ONCE = 8
 # among the first to the next one, so only the first batches need it.
 _GUARDED_BATCHES = 10
 _PAUSE_AFTER_FAILURE_S = 10
+_PROPAGATION_S = 0.25
 _log = logging.getLogger(__name__)
 
 
@@ -55,6 +57,7 @@ class Pipeline:
         self._store = store
         self._live = LiveModel(redis, store)
         self._replay_failures: list[Exception] | None = None
+        self._cameras = CameraCalibrator(redis, self.ledger)
         self._batches = 0
         self._paused_until: dict[str, float] = {}
         self._checked_model: str | None = None
@@ -97,10 +100,11 @@ class Pipeline:
         a change of model.
         """
         self._check_model()
-        propagated = self._background_step("Propagating a change", self.ledger.work)
+        calibrated = self._background_step("Calibrating cameras", self._cameras.step)
+        propagated = self._background_step("Propagating a change", self._propagate)
         searched = self._background_step("Searching fingerprints", self._search)
         judged = not self.problem and self._background_step("Judging again", self._judge_stale)
-        return propagated or searched or judged
+        return calibrated or propagated or searched or judged
 
     def _background_step(self, name: str, step: Callable[[], bool]) -> bool:
         """A fault in background work must not end the process, and stop new messages with it."""
@@ -134,6 +138,13 @@ class Pipeline:
                 self.problem = f"frames are kept, but cannot be scored: {error}"
         self._checked_model = version
         self._next_model_check = time.monotonic() + _PAUSE_AFTER_FAILURE_S
+
+    def _propagate(self) -> bool:
+        """Takes several short steps, since one for each batch would starve in a busy lane."""
+        deadline, worked = time.monotonic() + _PROPAGATION_S, False
+        while time.monotonic() < deadline and self.ledger.work():
+            worked = True
+        return worked
 
     def _search(self) -> bool:
         return bool(self._redis.exists(keys.ENROLMENTS)) and self._matcher.catch_up()
@@ -183,6 +194,7 @@ class Pipeline:
         self.ledger.record(facts, partial(self._score, facts))
         note_cuts_and_retractions(self._redis, facts)
         if frames:
+            self._cameras.note(frames)
             self._queue_unscored(frames)
             self._matcher.take(frames)
 

@@ -28,7 +28,7 @@ class _FrameUsage:
             if record.origin:
                 self._origins[record.id] = record.origin
             photos = [(f.message.image, f) for f in dossier.facts if isinstance(f.message, Photo)]
-            if record.is_stock or record.updated is None or record.updated > self._cutoff:
+            if record.stock or record.updated is None or record.updated > self._cutoff:
                 self._current.add(record.id)
                 self._needed.update(image for image, _ in photos)
             elif photos:

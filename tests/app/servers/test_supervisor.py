@@ -15,7 +15,7 @@ from tests.support.waiting import wait_for
 
 @pytest.fixture
 def pid_path(tmp_path):
-    return tmp_path / "roster.json"
+    return tmp_path / "pids.json"
 
 
 @pytest.fixture

@@ -15,9 +15,8 @@ from tests.support.waiting import wait_for
 
 def test_missing_weights_are_named_and_frames_are_scored_once_they_come(tmp_path, monkeypatch):
     model_file, folder = tmp_path / "stone.model", tmp_path / "backbones"
-    modelfile.save(demo_model(), model_file)
-    needed = demo_model().image_method.backbones
-    files = {weights.SOURCES[name].repository: weights.weights_path(name) for name in needed}
+    modelfile.save(model := demo_model(), model_file)
+    files = {weights.SOURCES[n]: weights.weights_path(n) for n in model.image_method.backbones}
     monkeypatch.setenv(weights.FOLDER_VARIABLE, str(folder))
     image, mm_per_pixel = instruments.photo(stone.Block("Silver Grey", 1).slab(0, "polished"), 0)
     with RunningPlant(tmp_path / "plant", "--model", model_file) as plant:
@@ -31,7 +30,7 @@ def test_missing_weights_are_named_and_frames_are_scored_once_they_come(tmp_path
         client = Client(plant.redis_url)
         assert (client.record("S").frames, client.record("S").measured) == (1, None)
 
-        for repository, path in files.items():
-            (folder / repository).mkdir(parents=True)
-            (folder / repository / weights.FILE_NAME).symlink_to(path)
+        for source, path in files.items():
+            (folder / source.repository).mkdir(parents=True)
+            (folder / source.repository / source.file).symlink_to(path)
         wait_for(lambda: client.record("S").measured and client.health().ready, "the score")

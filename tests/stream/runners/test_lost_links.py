@@ -21,16 +21,16 @@ def test_a_watcher_on_a_stalled_link_notices_and_resumes(empty_line, redis_url, 
     port = urlsplit(redis_url).port
     with Proxy(port) as proxy, ThreadPoolExecutor(1) as thread:
         events = Client(redis_url.replace(f":{port}/", f":{proxy.port}/"), 1.5).events("0")
-        empty_line.send(message("move", 0, slab="before", location="yard"))
+        empty_line.send(message("label", 0, slab="before", variety="Red"))
         assert next(events).slab == "before"
         proxy.flowing.clear()
         missed = thread.submit(lambda: [next(events).slab for _ in range(2)])
         try:
-            empty_line.send(message("move", 1, slab="during", location="yard"))
+            empty_line.send(message("label", 1, slab="during", variety="Red"))
             wait_for(lambda: "Lost Redis" in caplog.text, "the watcher to notice")
         finally:
             proxy.flowing.set()
-            empty_line.send(message("move", 2, slab="after", location="yard"))
+            empty_line.send(message("label", 2, slab="after", variety="Red"))
         assert missed.result(90) == ["during", "after"]
 
 

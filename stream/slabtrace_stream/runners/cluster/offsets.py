@@ -80,7 +80,7 @@ class Consumer(driver.Consumer):
         return done
 
     def verify_event_path(self, now: float, tp: TP) -> None:
-        """Faust's search for stalls goes by its acks. The worker's pulse shows them instead."""
+        """Faust's search for stalls goes by its acks. The worker's heartbeat shows them instead."""
 
 
 class Transport(driver.Transport):

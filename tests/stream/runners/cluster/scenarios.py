@@ -117,6 +117,28 @@ def a_cut_a_new_label_and_a_crates_move_racing():
     return Scenario(deliveries, expected)
 
 
+def holds_orders_and_a_stocktake():
+    """These kinds have no slab of their own, or reach others than the one that they name."""
+    return Scenario(
+        [
+            message("reserve", 3, by_station="yard", order="O-1", slabs=["H-1", "H-2"]),
+            message("unreserve", 4, by_station="yard", order="O-1", slabs=["H-2"]),
+            message("hold", 2, slab="H-1", by="QA", reason="cracked"),
+            message("hold", 2, slab="H-2", by="QA"),
+            message("release", 3, slab="H-2", by="QA"),
+            message("order", 0, by_station="yard", order="O-1", variety="Red"),
+            *(message("label", 0, slab=slab, variety="Red") for slab in ("H-1", "H-2")),
+            message("describe", 1, slab="H-2", attributes={"grade": "A"}),
+            message("cut", 5, slab="H-1", pieces=["H-1a"]),
+            message("count", 6, by_station="yard", location="Bay 9", slabs=["H-2"]),
+        ],
+        {
+            "H-1a": {"reserved": "O-1"},
+            "H-2": {"reserved": None, "held": None, "attributes": {"grade": "A"}},
+        },
+    )
+
+
 SCENARIOS = {
     make.__name__: make()
     for make in (
@@ -125,6 +147,7 @@ SCENARIOS = {
         repeats_and_a_reused_id,
         bad_input_among_good,
         frames_by_reference,
+        holds_orders_and_a_stocktake,
         a_cut_a_new_label_and_a_crates_move_racing,
     )
 }

@@ -46,6 +46,7 @@ def test_both_runners_give_equal_records_and_equal_acks(kafka, s3, tmp_path):
             assert len(reasons) == len(scenario.rejected), name
             assert all(any(part in r for r in reasons) for part in scenario.rejected), reasons
         wait_for(lambda: all_recorded(faust), "the workers")
+        wait_for(lambda: not any(rig.client.health().stale for rig in (local, faust)), "the ledger")
 
         records = {record.id: record for record in local.client.records()}
         assert {record.id: record for record in faust.client.records()} == records
