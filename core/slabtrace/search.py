@@ -35,6 +35,9 @@ def fold(text: str) -> str:
 class IdSearch:
     """Searches the members of one sorted set, which only ever grows. Threads may share one."""
 
+    _total: int
+    _newest: bytes | None
+
     def __init__(self, redis: Redis, key: str) -> None:
         self._redis, self._key = redis, key
         self._lock = threading.Lock()
@@ -90,4 +93,4 @@ class IdSearch:
         self._folded = bytearray()
         self._ends = array("Q")
         self._total = 0
-        self._newest: bytes | None = None
+        self._newest = None

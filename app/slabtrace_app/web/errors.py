@@ -1,4 +1,4 @@
-"""Errors as HTTP: JSON for the API, and a page for people."""
+"""Turns errors into HTTP responses: JSON for the API, and a page for people."""
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError

@@ -1,4 +1,4 @@
-"""Pages from templates, and how values are worded in them. All text is escaped."""
+"""Renders pages from templates, and formats values for them. All text is escaped."""
 
 import time
 from collections.abc import Sequence

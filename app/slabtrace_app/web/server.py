@@ -1,4 +1,4 @@
-"""Puts the dashboard together, and serves it."""
+"""Builds the FastAPI application, and serves it."""
 
 import socket
 from collections.abc import AsyncIterator

@@ -33,7 +33,7 @@ def other_model():
 
 @contextmanager
 def serving(plant):
-    """Gives the running dashboard's `Site`."""
+    """Gives the running dashboard's `AppState`."""
     dashboard = Dashboard(plant)
     thread = threading.Thread(target=dashboard.run)
     thread.start()

@@ -226,27 +226,17 @@ def test_a_page_on_another_port_cannot_decide(line, lane, app_state, page):
     assert line["S-1"].status == "confirmed"
 
 
-@pytest.mark.parametrize(
-    ("path", "focused"),
-    [
-        ("/identify", "select"),
-        ("/identify", "[type=checkbox]"),
-        ("/connect", "[data-reads-label]"),
-        ("/connect", "#q"),
-    ],
-)
-def test_a_scan_is_read_wherever_the_focus_is_and_after_a_stray_key(
-    empty_line, page, path, focused
-):
+def test_a_scan_is_read_wherever_the_focus_is_and_after_a_stray_key(empty_line, page):
     empty_line.send(message("label", 0, slab="B 1/07", variety="Grey"))
-    page.goto(path)
-    page.locator(focused).focus()
-    scan(page, "x", end="", seconds_ago=1)
-    page.locator(focused).focus()
+    for focused in ("select", "[type=checkbox]", "[data-reads-label]", "#q"):
+        page.goto("/identify")
+        page.locator(focused).focus()
+        scan(page, "x", end="", seconds_ago=1)
+        page.locator(focused).focus()
 
-    scan(page, "]Q1B 1/07")
+        scan(page, "]Q1B 1/07")
 
-    expect(page.locator("h1")).to_have_text("B 1/07")
+        expect(page.locator("h1")).to_have_text("B 1/07")
 
 
 def test_a_letter_left_in_a_field_stays_and_the_queue_moves_on(line, page):

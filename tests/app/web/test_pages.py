@@ -74,15 +74,22 @@ def test_a_mismatch_is_drawn_against_the_bands_of_other_slabs(line, viewer):
     assert "Grey: middle 90% of 3 other stones Red: middle 90% of 3 other stones" in shown
 
 
-def test_stations_show_their_health_and_backlog(app_state, viewer):
+def test_stations_show_their_health_and_backlog(app_state, empty_line, viewer):
     app_state.plant.stages_file.write_text('{"saw": "sawing", "gate": "shipping"}')
-    status = Status(online=False, backlog=1200, backlog_age_s=4000, warnings=["the disk is full"])
-    app_state.client.redis.hset("slabtrace:stations", "saw", msgspec.json.encode(status))
+    now, redis = datetime.now(UTC), app_state.client.redis
+    status = Status(time=now, backlog=1200, backlog_age_s=4000, warnings=["the disk is full"])
+    killed = Status(time=datetime(2026, 1, 5, 8, tzinfo=UTC), instance="1")
+    for name, each in {"saw": status, "polisher": killed}.items():
+        redis.hset(keys.STATIONS, name, msgspec.json.encode(each))
+    empty_line.send(message("label", 0))
 
     shown = words(viewer.get("/"))
 
-    assert "backlog unknown" in shown
+    assert "1,200 waiting, oldest 1 h · 1 rejected The disk is full" in shown
+    assert "polisher Silent since 2026-01-05 08:00 UTC · backlog unknown Silent" in shown
     assert "gate Never heard" in shown
+    assert "missing required field" in words(viewer.get("/rejected?station=saw"))
+    assert "Nothing was rejected" in words(viewer.get("/rejected?station=polisher"))
 
 
 def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
@@ -103,16 +110,16 @@ def test_a_doubted_label_waits_for_review_until_it_is_decided(line, operator):
     assert "Nothing to review" in words(operator.get("/review"))
 
 
-def test_a_trained_model_shows_its_exam(line, viewer):
+def test_a_trained_model_shows_its_held_out_scores(line, viewer):
     now = datetime.now(UTC)
     marks = HoldoutMetrics(
         **{"slabs": 40, "blocks": 9, "accuracy": 0.925, "identified": 0.8, "wrong": 0.025},
         varieties=["Grey", "Red"],
         confusion=[[19, 1], [2, 18]],
     )
-    exam = Retraining(time=now, reason="it is better", marks=marks)
-    note = ModelOrigin(added=now, origin="trained", retraining=exam)
-    version = model_registry.register(line.redis, line.store, other_model(), note)
+    retraining = Retraining(time=now, reason="it is better", marks=marks)
+    origin = ModelOrigin(added=now, origin="trained", retraining=retraining)
+    version = model_registry.register(line.redis, line.store, other_model(), origin)
 
     shown = words(viewer.get("/models", params={"version": version}))
 

@@ -1,4 +1,4 @@
-"""For health checks and Prometheus."""
+"""The routes for health checks and Prometheus."""
 
 from fastapi import APIRouter, Response
 

@@ -1,4 +1,4 @@
-"""Slabs, containers and the state of the line."""
+"""API routes for slabs, containers and the state of the line."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The review queue, and what people decide."""
+"""API routes for the review queue, decisions and identification."""
 
 from typing import Annotated
 

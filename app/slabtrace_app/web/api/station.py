@@ -1,4 +1,4 @@
-"""What the phone's page asks of the plant. These routes are no part of the public API."""
+"""The routes behind the phone's page. They are no part of the public API."""
 
 import time
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Who may use the dashboard: users, their sessions and links, and API tokens.
+"""Stores users, their sessions and sign-in links, and API tokens.
 
 Redis keeps them, so every dashboard of a cluster and every backup has them. It holds no secret,
 only hashes.

@@ -1,4 +1,4 @@
-"""What every request passes before it reaches a route, and before its body is read."""
+"""Checks each request's sign-in, role, origin and size before its body is read."""
 
 from urllib.parse import urlencode, urlsplit
 

@@ -1,4 +1,4 @@
-"""What an account may do. It stands alone so that `--help` can name the roles and load no Redis."""
+"""The roles of accounts, apart so that `--help` can name them without loading Redis."""
 
 from enum import StrEnum
 

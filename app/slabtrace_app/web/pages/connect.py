@@ -1,4 +1,4 @@
-"""Downloads, and the API's reference for those who build on it."""
+"""The Connect page: downloads, and the API's reference."""
 
 from fastapi import APIRouter, Request, Response
 

@@ -1,4 +1,4 @@
-"""QR labels to print."""
+"""The page of printable QR labels."""
 
 from typing import Annotated, NamedTuple
 

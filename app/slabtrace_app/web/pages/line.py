@@ -1,4 +1,4 @@
-"""The line as it is now, and what has gone wrong on it."""
+"""The pages of the line, a stage, the open alerts and the rejected messages."""
 
 from fastapi import APIRouter, Request, Response
 

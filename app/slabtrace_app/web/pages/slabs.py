@@ -1,4 +1,4 @@
-"""Finding a slab or a crate, and its page."""
+"""The search page, and the pages of a slab and a crate."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse

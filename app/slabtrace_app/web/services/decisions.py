@@ -102,7 +102,7 @@ def _conflict_question(
 
 def _after_all_of(slab: Record, now: datetime) -> datetime:
     """A station's clock may be a little ahead, and a decision must outrank all that it saw."""
-    seen = filter(None, (slab.updated, slab.decision and slab.decision.time))
+    seen = filter(None, (slab.updated, slab.decision.time if slab.decision else None))
     return max([now, *(each + timedelta(milliseconds=1) for each in seen)])
 
 

@@ -1,4 +1,4 @@
-"""The red lines for a phone: what packing or shipping would raise, and what stored work raised."""
+"""Finds the alerts that a phone's work would raise, or has raised."""
 
 from collections.abc import Sequence
 from contextlib import suppress

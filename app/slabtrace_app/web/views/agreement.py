@@ -1,4 +1,4 @@
-"""How the live model's first guesses compare with the labels of the stock."""
+"""Compares the live model's first guesses with the labels of the stock."""
 
 from collections import Counter
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a page takes from a slab's family: its ancestors' photos, and outlines on them."""
+"""Finds ancestors' photos and pieces' outlines, and groups a family's alerts."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""A piece in stock that shows what a variety looks like."""
+"""Chooses a piece in stock that shows what a variety looks like."""
 
 from collections.abc import Iterable
 
