@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import cache
 
 import httpx
@@ -11,7 +12,8 @@ from slabtrace_app.web.server import Dashboard
 from slabtrace_models.data.samples import Curve, Example
 from slabtrace_models.inference import modelfile
 from slabtrace_models.training.fit import train
-from tests.support.line import GRID, reflectance
+from slabtrace_stream.ingest.validation import Delivery
+from tests.support.line import GRID, START, reflectance
 from tests.support.waiting import wait_for
 
 ODD_TEXTS = [
@@ -52,3 +54,8 @@ def visitor(app_state, role=None, name=None):
     return httpx.Client(
         base_url=app_state.servers.http_url, headers=headers, timeout=90, trust_env=False
     )
+
+
+def photo(slab, jpeg, minute, **fields):
+    time = (START + timedelta(minutes=minute)).isoformat()
+    return Delivery("camera", "frame", jpeg, {"id": slab, "time": time, "slab": slab} | fields)

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
@@ -15,17 +14,11 @@ from slabtrace.scans import parse_scan
 from slabtrace_app.web.rendering import url
 from slabtrace_app.web.views import qr_codes
 from slabtrace_edge.operator.scans import ScanInterpreter
-from slabtrace_stream.ingest.validation import Delivery
 from tests.app.web.browsing import assert_fits, scan
-from tests.app.web.serving import ODD_TEXTS
+from tests.app.web.serving import ODD_TEXTS, photo
 from tests.support import stones
-from tests.support.line import START, message, reading
+from tests.support.line import message, reading
 from tests.support.stone_curves import GRID, reflectance
-
-
-def photo(slab, jpeg, minute, **fields):
-    time = (START + timedelta(minutes=minute)).isoformat()
-    return Delivery("camera", "frame", jpeg, {"id": slab, "time": time, "slab": slab} | fields)
 
 
 def mismatch(line, slab, minute=0):

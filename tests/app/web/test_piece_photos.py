@@ -1,15 +1,13 @@
 """A photo of several pieces, on the Identify page and on a phone."""
 
-from datetime import timedelta
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from slabtrace_stream.ingest.validation import Delivery
 from tests.app.web.browsing import assert_fits
+from tests.app.web.serving import photo
 from tests.support import scenes
-from tests.support.line import START, message
+from tests.support.line import message
 from tests.support.waiting import wait_for
 
 
@@ -21,15 +19,14 @@ def pallet(empty_line):
     slabs = {"S-1": ("Rosa Beta", (190, 140, 130), 0.27), "S-2": ("Azul", (90, 110, 160), 0.73)}
     for slab, (variety, colour, x) in slabs.items():
         face = scenes.granite(rng, colour=colour)
-        fields = {"id": slab, "time": (START + timedelta(minutes=1)).isoformat(), "slab": slab}
         empty_line.send(
             message("label", 0, slab=slab, variety=variety),
-            Delivery("camera", "frame", scenes.jpeg(np.uint8(face.clip(0, 255))), fields),
+            photo(slab, scenes.jpeg(np.uint8(face.clip(0, 255))), 1),
         )
         piece = np.float32(face[50:350, 100:500])
         scenes.lay(ground, piece, *scenes.shape("rectangle", rng), (x, 0.5), 0.8 - x / 2, 80)
-    photo = scenes.jpeg(scenes.photograph(ground, rng))
-    return {"name": "pallet.jpg", "mimeType": "image/jpeg", "buffer": photo}
+    jpeg = scenes.jpeg(scenes.photograph(ground, rng))
+    return {"name": "pallet.jpg", "mimeType": "image/jpeg", "buffer": jpeg}
 
 
 def test_identify_draws_each_piece_with_its_answer(pallet, phone):

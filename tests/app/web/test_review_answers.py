@@ -3,7 +3,6 @@
 import html
 import json
 import re
-from datetime import timedelta
 
 import msgspec
 import pytest
@@ -12,10 +11,10 @@ from msgspec.structs import replace
 from slabtrace.config.catalogue import Variety
 from slabtrace.messages import stamp
 from slabtrace_app.web.rendering import url
-from slabtrace_stream.ingest.validation import Delivery
+from tests.app.web.serving import photo
 from tests.app.web.test_pages import words
 from tests.support import stones
-from tests.support.line import START, message, reading
+from tests.support.line import message, reading
 
 
 def press(operator, path, label):
@@ -24,12 +23,6 @@ def press(operator, path, label):
     drafts = json.loads(html.unescape(re.search(form, operator.get(path).text)[1]))
     batch = msgspec.json.encode([stamp() | draft for draft in drafts])
     assert operator.post("/api/v1/messages", content=batch).status_code == 200
-
-
-def photo(slab, image, minute, **fields):
-    time = (START + timedelta(minutes=minute)).isoformat()
-    stamped = {"id": slab, "time": time, "slab": slab}
-    return Delivery("camera", "frame", stones.shoot(image, seed=minute), stamped | fields)
 
 
 @pytest.mark.parametrize(
@@ -55,8 +48,10 @@ def test_a_variety_that_the_catalogue_lacks_is_corrected_or_added(
 )
 def test_review_asks_whether_a_close_up_is_an_offcut(empty_line, lane, operator, label, stock):
     face = stones.stone(1)
-    empty_line.send(message("label", 0, slab="S", variety="Grey"), photo("S", face, 1))
-    empty_line.send(photo("U", stones.cut(face, (280, 160)), 2, unlabelled="true"))
+    empty_line.send(
+        message("label", 0, slab="S", variety="Grey"), photo("S", stones.shoot(face), 1)
+    )
+    empty_line.send(photo("U", stones.shoot(stones.cut(face, (280, 160)), 2), 2, unlabelled="true"))
 
     press(operator, "/review", label)
 
@@ -87,9 +82,9 @@ def test_a_piece_with_a_new_id_gets_that_label_and_no_doubted_variety(line, view
     face = stones.stone(1)
     line.send(
         *(message("label", 0, slab="S", variety="Grey"), reading("S", "Red", 1)),
-        *(message("cut", 2, slab="S", pieces=["old"]), photo("old", face, 3)),
+        *(message("cut", 2, slab="S", pieces=["old"]), photo("old", stones.shoot(face), 3)),
     )
-    line.send(photo("new", face, 4, unlabelled="true"))
+    line.send(photo("new", stones.shoot(face, 4), 4, unlabelled="true"))
     assert line["old"].renamed_to == "new"
 
     assert "Print new Variety not settled" in words(viewer.get("/labels?pieces_of=S"))

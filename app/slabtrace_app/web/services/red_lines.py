@@ -1,14 +1,13 @@
 """Finds the alerts that a phone's work would raise, or has raised."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from msgspec import Struct
 
 from slabtrace.client import Client
-from slabtrace.errors import NotFound
 from slabtrace.names import normalise_id
 from slabtrace.records import Container
+from slabtrace.storage.facts import Fact
 from slabtrace_app.web.views import dock_preview
 
 _LOADING = ("pack", "ship")
@@ -62,7 +61,7 @@ def outcome(client: Client, job: Sequence[Work]) -> WorkOutcome:
     found: list[str] = []
     for work in job:
         crate = _container(client, work.container)
-        stones = work.stones or (_last_load(crate) if crate and work.kind == "ship" else [])
+        stones = work.stones or (_last_load(client, crate) if crate and work.kind == "ship" else [])
         is_loading = work.kind in _LOADING
         found += (
             alert.text if record.id in alert.text else f"{record.id}: {alert.text}"
@@ -79,20 +78,20 @@ def outcome(client: Client, job: Sequence[Work]) -> WorkOutcome:
 
 
 def _container(client: Client, id_: str | None) -> Container | None:
-    with suppress(NotFound):
-        return client.container(id_) if id_ else None
-    return None
+    return next(iter(client.containers_of([id_] if id_ else [])), None)
 
 
-def _last_load(crate: Container) -> list[str]:
-    return crate.shipments[-1].slabs if crate.shipments else []
+def _last_load(client: Client, crate: Container) -> list[str]:
+    return next((load.slabs for load in reversed(client.container(crate.id).shipments)), [])
 
 
 def _is_recorded(client: Client, work: Work) -> bool:
-    if work.kind == "count":
+    def has_it(facts: list[Fact]) -> bool:
+        return any(fact.message.id == work.id for fact in facts)
+
+    if work.kind == "count" or any(
+        has_it(d.history()) for d in client.dossiers_of(work.stones[:1])
+    ):
         return True
-    facts = [fact for dossier in client.dossiers_of(work.stones[:1]) for fact in dossier.facts]
-    for id_ in filter(None, (work.container, work.slab)):
-        with suppress(NotFound):
-            facts += client.container_dossier(id_).facts
-    return any(fact.message.id == work.id for fact in facts)
+    crate = _container(client, work.container or work.slab)
+    return crate is not None and has_it(client.container_dossier(crate.id).facts)

@@ -70,12 +70,16 @@ def parsed(scan: str) -> tuple[Kind | None, str]:
 def stone_or_crate(client: Client, scan: str) -> tuple[Target, Record | Container | None]:
     """A bare ID is a slab's, unless only a crate has it."""
     kind, id_ = parsed(scan)
-    if kind != "crate" and (records := client.records_of([id_])) and not records[0].void:
+    if kind != "crate" and (records := client.records_of([id_])) and _is_own_id(client, records[0]):
         return Target("slab", records[0].id), records[0]
-    if kind != "slab":
-        with suppress(NotFound):
-            return Target("crate", id_), client.container(id_)
+    if kind != "slab" and (crates := client.containers_of([id_])):
+        return Target("crate", crates[0].id), crates[0]
     return Target(kind or "slab", id_), None
+
+
+def _is_own_id(client: Client, record: Record) -> bool:
+    """A crate's bare ID that a station sent as a slab's leaves a record that is no stone."""
+    return not (record.void or (record.unconfirmed and client.containers_of([record.id])))
 
 
 def pages_of(client: Client, scan: str) -> list[str]:
