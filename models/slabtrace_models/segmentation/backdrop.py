@@ -31,7 +31,7 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
     The veins of a white marble also differ from a plain border, but are not solid.
     """
     small = cv2.blur(reduced(rgb, SIDE_PX), (2, 2), anchor=(0, 0))
-    if (backdrop := _backdrop(small)) is None:
+    if (backdrop := _backdrop(np.asarray(small, np.uint8))) is None:
         return []
     alike = cv2.inRange(cv2.absdiff(small, backdrop), np.zeros(3), np.full(3, float(STONE_LEVELS)))
     differs = cv2.bitwise_not(alike)

@@ -21,11 +21,11 @@ MIN_STRUCTURE_CONTRAST, MIN_LINE_CONTRAST = 0.04, 0.15
 # Of straight edges above each length, a built thing has at least this total length.
 MIN_TOTAL_BY_LENGTH = {0.15: 2.5, 0.06: 7.0}
 # Minerals differ in hue. Cement and rubber vary in lightness alone.
-MAX_HUE_VARIATION = 0.0022
+MAX_HUE_VARIATION = 0.0027
 CONCRETE_LEVELS = (50, 195)
 MAX_CONCRETE_TINT = 0.08
 CONCRETE_GRAIN = (0.007, 0.03)
-MIN_BLOTCH_TO_GRAIN = 0.85
+MIN_BLOTCH_TO_GRAIN = 0.65
 MAX_CONCRETE_ANISOTROPY, MIN_BELT_ANISOTROPY = 0.35, 0.75
 MAX_BELT_LEVEL = 100
 
@@ -84,6 +84,8 @@ def _hue_variation(colour: Features) -> float:
 
 
 def _anisotropy(band: Features) -> float:
-    """From 0, where a pattern has no direction, to 1 for parallel stripes."""
+    """From 0 for a pattern with no direction to 1 for stripes. One joint counts little."""
     gradients = cv2.Sobel(band, -1, 1, 0) + 1j * cv2.Sobel(band, -1, 0, 1)
+    sizes = abs(gradients)
+    gradients *= np.minimum(1, 2 * np.median(sizes) / sizes.clip(1e-9))
     return float(abs(np.mean(gradients**2)) / max(np.mean(abs(gradients) ** 2), 1e-12))

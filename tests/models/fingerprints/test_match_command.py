@@ -1,7 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 
+from tests.support import scenes
 from tests.support.plant import slabtrace
 from tests.support.stones import cut, shoot, stone
 
@@ -30,3 +32,21 @@ def test_a_truncated_slab_photo_is_named(folder):
     done = slabtrace("match", folder / "piece.jpg", "--among", folder / "slabs", status=2)
     assert "torn.jpg" in done.stderr
     assert not done.stdout
+
+
+def test_each_piece_in_a_photo_gets_an_answer(folder):
+    rng = np.random.default_rng(0)
+    scene = scenes.pallet(rng, (800, 600))
+    for seed, x, share in ((2, 0.28, 0.5), (1, 0.74, 0.4)):
+        part = np.dstack([stone(seed)[40:260, 100:320]] * 3)
+        scenes.lay(scene, part, *scenes.shape("rectangle", rng), (x, 0.5), share, 20 * seed)
+    (folder / "two.jpg").write_bytes(scenes.jpeg(scenes.photograph(scene, rng)))
+    floor = scenes.photograph(scenes.concrete(rng, scenes.SIZE), rng)
+    (folder / "floor.jpg").write_bytes(scenes.jpeg(floor))
+    photos = folder / "two.jpg", folder / "floor.jpg"
+    output = slabtrace("--json", "match", *photos, "--among", folder / "slabs").stdout
+    two, empty = map(json.loads, output.splitlines())
+    assert [two["slab"], *(piece["slab"] for piece in two["pieces"])] == ["other", "other", "B-7 ñ"]
+    middles = [np.mean(piece["outline"], axis=0) for piece in two["pieces"]]
+    assert middles == pytest.approx(np.array([[224, 300], [592, 300]]), abs=2)
+    assert (empty["slab"], empty["pieces"], empty["advice"]) == (None, [], "no stone found")
