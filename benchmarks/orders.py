@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -129,9 +129,13 @@ def granite(variety):
     def block_of(seed):
         return Block(variety, seed)
 
-    def spots(block, slab, count):
+    @cache
+    def measured(block, slab):
         stone = block_of(block).slab(slab)
-        return np.array([instruments.spectrum(stone, shot) for shot in range(count)])
+        return np.array([instruments.spectrum(stone, shot) for shot in range(8 if slab else 24)])
+
+    def spots(block, slab, count):
+        return measured(block, slab)[:count]
 
     return dock_month.Stone(variety, WAVELENGTHS_NM.tolist(), spots)
 
@@ -157,8 +161,8 @@ def dock(quick):
         ("Granites", granites, 3),
         ("Granites", granites, 8),
     ):
-        loads = list(dock_month.month(7, stones, wrong, right, readings=readings))
-        run_month(f"{title}, {readings} readings a slab", loads)
+        loads = list(dock_month.month(8, stones, wrong, right, readings=readings))
+        run_month(f"{title}, readings a slab: {readings}", loads)
 
 
 if __name__ == "__main__":

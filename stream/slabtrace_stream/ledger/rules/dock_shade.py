@@ -197,9 +197,9 @@ class ShadeComparison:
         )
 
     def _pair_tolerance(self, first: _Shade, second: _Shade) -> float:
-        """The default is meant to let one block through, even before it has shown its spread."""
-        is_one_block = first.piece.block is not None and first.piece.block == second.piece.block
-        return LOOSEST if self._is_default and is_one_block else self.tolerance
+        """The default holds for the means of blocks, whose single slabs may stray further."""
+        have_blocks = first.piece.block is not None and second.piece.block is not None
+        return LOOSEST if self._is_default and have_blocks else self.tolerance
 
     @property
     def _limit_text(self) -> str:
