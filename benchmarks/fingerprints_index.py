@@ -97,7 +97,8 @@ def fill(line, scans, like, rng):
             journal.append(line.redis, name, name)
         entries, _ = journal.read(line.redis, first, size)
         rows = [
-            segments.Row(e.file, e.file[:8], e.file, e.id.decode(), len(like), 0) for e in entries
+            segments.IndexRow(e.file, e.file[:8], e.file, e.id.decode(), len(like), 0)
+            for e in entries
         ]
         source = RandomScans(size, like, rng)
         list(segments.write(index.folder / "filling", (first, entries[-1].id), [source], [rows]))

@@ -181,6 +181,7 @@ def _fit_homography(piece: PieceImage, photo: GreyPhoto, warp: Warp, step: float
             return None
         if abs(transformed(here, change) - here).max() < 2 * _INLIER_PX:
             break
+    assert change is not None
     remaining = transformed(here + shifts, np.linalg.inv(change)) - here
     return _fit_distortion(warp, here * step, remaining, peaks, step)
 

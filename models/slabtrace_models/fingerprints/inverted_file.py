@@ -17,11 +17,16 @@ ENTRY = np.dtype([("signature", "<u8"), ("id", "<i8")])  # the ID is photo numbe
 OFFSET = np.dtype("<u4")
 MAX_DISTANCE = 22
 
-_MIN_MEAN_LIST = 4
-_MAX_READ_PER_LIST = 256  # longer lists hold what every photo shows, such as a label
+# Lists are short up to this many bits. Beyond, they may fill a disk page: each bit costs recall.
+_SHORT_LIST, _SHORT_LIST_BITS, _LONG_LIST = 4, 19, 64
+_MAX_READ_PER_LIST = 1024  # longer lists hold what every photo shows, such as a label
 _FLIPPED_BITS = 8
-_MIN_PROBES, _MAX_PROBES = 4, 32  # for each keypoint, within this budget for a query:
-_PROBES_PER_QUERY = 200_000
+_MIN_PROBES, _MAX_PROBES = 4, 32  # for each keypoint, within a budget for the query
+_PROBE_BUDGET = 200_000
+_LARGE_ENTRIES, _LARGE_PROBE_BUDGET = (
+    1 << 24,
+    5000,
+)  # from 270 MB, each probe may be a read from disk
 _PROBES_PER_BATCH = 2048
 
 _FLIPS = np.arange(1 << _FLIPPED_BITS)[:, None] >> np.arange(_FLIPPED_BITS) & 1
@@ -37,7 +42,8 @@ class Neighbours(NamedTuple):
 
 
 def list_bits(entries: int) -> int:
-    return max(KEY_BITS, (entries // _MIN_MEAN_LIST).bit_length() - 1)
+    short, long = ((entries // mean).bit_length() - 1 for mean in (_SHORT_LIST, _LONG_LIST))
+    return max(KEY_BITS, min(short, _SHORT_LIST_BITS), long)
 
 
 def list_numbers(keys: Array, signatures: Array, bits: int) -> Array:
@@ -72,8 +78,15 @@ class InvertedFile:
     def bits(self) -> int:
         return len(self.offsets).bit_length() - 1
 
+    @property
+    def is_large(self) -> bool:
+        return len(self.entries) >= _LARGE_ENTRIES
+
     def name(self, number: int) -> str:
         return str(self.names[number : number + 1].astype(np.str_)[0])
+
+    def prefetch(self, column: Array, positions: Array) -> None:
+        """Called before each batch of reads, so that a memory-mapped file can start them all."""
 
     def release(self) -> None:
         """Called after each batch of reads, so that a memory-mapped file can free its pages."""
@@ -88,7 +101,8 @@ class InvertedFile:
 
     def search(self, keypoints: Keypoints, query: Descriptors) -> Iterator[Neighbours]:
         """Reads each keypoint's own list, and those that differ in its least certain bits."""
-        each = np.clip(_PROBES_PER_QUERY // len(query), _MIN_PROBES, _MAX_PROBES)
+        budget = _LARGE_PROBE_BUDGET if self.is_large else _PROBE_BUDGET
+        each = np.clip(budget // len(query), _MIN_PROBES, _MAX_PROBES)
         certainty = abs(keypoints.terms[:, : self.bits])
         doubtful = np.argsort(certainty / (certainty.mean(axis=0) + 1e-9), axis=1)
         flips = (1 << self.bits - 1 - doubtful[:, :_FLIPPED_BITS]) @ _FLIPS[:each].T
@@ -98,7 +112,9 @@ class InvertedFile:
         )  # so that the file is read once, from start to end
         for first in range(0, len(order), _PROBES_PER_BATCH):
             probes = order[first : first + _PROBES_PER_BATCH]
+            self.prefetch(self.offsets, lists[probes])
             starts, ends = (self.offsets[lists[probes] + n].astype(np.int64) for n in (0, 1))
+            self.prefetch(self.entries, starts[starts < ends])
             counts = np.minimum(ends - starts, _MAX_READ_PER_LIST)
             rows = np.repeat(starts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
             found, asking = self.entries.take(rows), np.repeat(probes // each, counts)

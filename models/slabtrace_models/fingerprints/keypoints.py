@@ -18,6 +18,7 @@ Array = NDArray[Any]
 TERMS = 80
 
 _FIRST_SHRINK = 0.7
+_ANTI_ALIASING = cv2.getGaussianKernel(5, 0.8)
 _LEVELS = 3
 _BLURS = 1.1 * 2 ** (np.arange(_LEVELS + 2) / _LEVELS)
 _MARGIN = 6
@@ -85,7 +86,7 @@ def find_keypoints(grey: Array, *, dense: bool = False, first_octave: int = 0) -
     found = [Keypoints(nowhere, nowhere, np.empty(0, int), np.empty((0, TERMS), np.float32))]
     if min(grey.shape) * _FIRST_SHRINK <= 3 * _MARGIN:
         return found[0]
-    image = cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.8)
+    image = cv2.sepFilter2D(grey, cv2.CV_32F, _ANTI_ALIASING, _ANTI_ALIASING)
     image = cv2.resize(image, None, fx=_FIRST_SHRINK, fy=_FIRST_SHRINK)
     image = cv2.GaussianBlur(image, (7, 7), 0.85)
     for _ in range(octave := first_octave):

@@ -161,7 +161,7 @@ def _has_island(octave: _Octave, clashes: Array) -> bool:
         alike &= abs(piece - photo - np.median(piece - photo)) < tolerance
     centres = octave.patches.centres
     on_border = ((centres == centres.min(axis=0)) | (centres == centres.max(axis=0))).any(axis=1)
-    return np.count_nonzero(alike) >= _MIN_PATCHES and not clashes[on_border].any()
+    return bool(np.count_nonzero(alike) >= _MIN_PATCHES and not clashes[on_border].any())
 
 
 def _is_fixed_camera(piece: PieceImage, photo: GreyPhoto, warp: Warp) -> bool:

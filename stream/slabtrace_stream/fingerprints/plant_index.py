@@ -17,7 +17,7 @@ from slabtrace_stream.fingerprints import journal
 from slabtrace_stream.fingerprints.ancestry import LedgerAncestry
 from slabtrace_stream.fingerprints.index.compaction import Compactor
 from slabtrace_stream.fingerprints.index.reader import IndexReader
-from slabtrace_stream.fingerprints.index.segments import Row
+from slabtrace_stream.fingerprints.index.segments import IndexRow
 from slabtrace_stream.fingerprints.journal import Enrolment
 from slabtrace_stream.ledger.store.unit_of_work import CardCache
 
@@ -102,7 +102,7 @@ class PlantIndex:
     def _slabs_in(self, image: str) -> list[str]:
         return sorted({row.slab for row in self._reader.rows_of(image)})
 
-    def _refile(self, rows: Sequence[Row]) -> list[Row | None]:
+    def _refile(self, rows: Sequence[IndexRow]) -> list[IndexRow | None]:
         stones, held = self.ancestry(), journal.holds(self._redis, [row.entry for row in rows])
         return [
             row._replace(shipped=stones.has_left(row.slab)) if is_held else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from slabtrace_stream.fingerprints.index import segments
-from slabtrace_stream.fingerprints.index.segments import Row, Segment
+from slabtrace_stream.fingerprints.index.segments import IndexRow, Segment
 
 FAN_IN = 4
 MAX_ENTRIES = 1 << 29  # 9 GB, which is also the free disk that a merge needs
@@ -17,7 +17,7 @@ _REVIEW_SAMPLE = 32
 _MAX_MISFILED_SHARE = 1 / 3
 _ROWS_PER_STEP = 50
 
-Refile = Callable[[Sequence[Row]], list[Row | None]]
+Refile = Callable[[Sequence[IndexRow]], list[IndexRow | None]]
 
 
 class Compactor:
@@ -67,7 +67,7 @@ class Compactor:
         return changed > _MAX_MISFILED_SHARE * len(sample)
 
     def _merge(self, run: Sequence[Segment]) -> Iterator[None]:
-        rows: list[list[Row | None]] = []
+        rows: list[list[IndexRow | None]] = []
         for segment in run:
             rows.append([])
             for first in range(0, len(segment), _ROWS_PER_STEP):

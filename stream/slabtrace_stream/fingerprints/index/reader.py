@@ -12,7 +12,7 @@ from slabtrace_models.fingerprints.inverted_file import InvertedFile
 from slabtrace_stream.fingerprints import journal
 from slabtrace_stream.fingerprints.index import segments
 from slabtrace_stream.fingerprints.index.memtable import Memtable
-from slabtrace_stream.fingerprints.index.segments import Row, Segment, Table
+from slabtrace_stream.fingerprints.index.segments import IndexRow, Segment, TableName
 from slabtrace_stream.fingerprints.journal import Enrolment, JournalEntry
 
 MEMTABLE_ENTRIES = 250_000  # 4 MB: five large scans, or 170 tiles
@@ -48,10 +48,10 @@ class IndexReader:
             return self._flush() and len(entries) < _PAGE
         return len(entries) < _PAGE
 
-    def tables(self, name: Table) -> list[InvertedFile]:
+    def tables(self, name: TableName) -> list[InvertedFile]:
         return [table for part in self._parts() if (table := part.table(name))]
 
-    def rows_of(self, image: str) -> list[Row]:
+    def rows_of(self, image: str) -> list[IndexRow]:
         """The photo's enrolments, without those that have been forgotten."""
         rows = [row for part in self._parts() for row in part.rows_of(image)]
         held = journal.holds(self._redis, [row.entry for row in rows])

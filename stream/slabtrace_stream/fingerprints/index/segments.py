@@ -25,14 +25,14 @@ from slabtrace_models.fingerprints.keypoints import Array
 from slabtrace_stream.fingerprints.journal import START, id_order
 
 # Photos of stone in the plant, photos of stone that has left, and photos that seek a parent.
-Table = Literal["stock", "shipped", "pieces"]
-TABLES: tuple[Table, ...] = get_args(Table)
+TableName = Literal["stock", "shipped", "pieces"]
+TABLES: tuple[TableName, ...] = get_args(TableName)
 
 _ENTRIES_PER_STEP = 500_000
 _log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
+class IndexRow(NamedTuple):
     """One enrolment. `keypoints` and `piece_keypoints` count its entries in the tables."""
 
     image: str
@@ -47,13 +47,20 @@ class Row(NamedTuple):
 class Source(Protocol):
     """What a segment is made from. A table's photo numbers are positions in `rows`."""
 
-    def rows(self) -> list[Row]: ...
-    def table(self, name: Table) -> InvertedFile | None: ...
+    def rows(self) -> list[IndexRow]: ...
+    def table(self, name: TableName) -> InvertedFile | None: ...
 
 
 @dataclass(frozen=True, eq=False)
 class _MappedFile(InvertedFile):
     maps: tuple[mmap.mmap, ...]
+
+    def prefetch(self, column: Array, positions: Array) -> None:
+        """Page faults would read one page at a time, where a disk can serve many at once."""
+        if self.is_large:
+            mapped = self.maps[column is self.entries]
+            for page in np.unique(positions * column.itemsize // mmap.PAGESIZE).tolist():
+                mapped.madvise(mmap.MADV_WILLNEED, page * mmap.PAGESIZE, mmap.PAGESIZE)
 
     def release(self) -> None:
         """The pages stay in the system's cache, where all processes share them."""
@@ -78,22 +85,22 @@ class Segment:
     def entries(self) -> int:
         return sum(len(table.entries) for table in self._tables.values() if table)
 
-    def table(self, name: Table) -> InvertedFile | None:
+    def table(self, name: TableName) -> InvertedFile | None:
         return self._tables[name]
 
-    def rows(self, which: slice = slice(None)) -> list[Row]:
+    def rows(self, which: slice = slice(None)) -> list[IndexRow]:
         """Sorted by image."""
         found = zip(self._images[which].tolist(), self._rows[which].tolist(), strict=True)
         return [
-            Row(image.decode(), slab.decode(), file.decode(), entry.decode(), *rest)
+            IndexRow(image.decode(), slab.decode(), file.decode(), entry.decode(), *rest)
             for image, (slab, file, entry, *rest) in found
         ]
 
-    def rows_of(self, image: str) -> list[Row]:
+    def rows_of(self, image: str) -> list[IndexRow]:
         name = image.encode()
         return self.rows(slice(*(self._images.searchsorted(name, s) for s in ("left", "right"))))
 
-    def _open(self, name: Table) -> InvertedFile | None:
+    def _open(self, name: TableName) -> InvertedFile | None:
         if (self.path / f"{name}.offsets").stat().st_size == OFFSET.itemsize:
             return None
         offsets, entries = maps = tuple(
@@ -146,7 +153,7 @@ def write(
     draft: Path,
     covered: tuple[bytes, bytes],
     sources: Sequence[Source],
-    rows: Sequence[Sequence[Row | None]],
+    rows: Sequence[Sequence[IndexRow | None]],
 ) -> Iterator[None]:
     """Merges the sources into a new segment, and yields after each step of bounded size.
 
@@ -179,13 +186,13 @@ def write(
     draft.rename(draft.with_name(f"{first}_{last}_{time.time_ns()}"))
 
 
-def _entries_in(table: Table, row: Row) -> int:
+def _entries_in(table: TableName, row: IndexRow) -> int:
     if table == "pieces":
         return row.piece_keypoints
     return row.keypoints if row.shipped == (table == "shipped") else 0
 
 
-def _write_rows(draft: Path, rows: list[Row]) -> None:
+def _write_rows(draft: Path, rows: list[IndexRow]) -> None:
     slab_bytes = max((len(row.slab.encode()) for row in rows), default=1)
     records = [(row.slab.encode(), *row[2:]) for row in rows]
     np.save(draft / "images.npy", np.array([row.image for row in rows], "S64"))
