@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from slabtrace.records import SlabChanged
 from slabtrace.storage import keys
+from slabtrace_stream.ledger import migrate
 from tests.support.line import Line, labels, message, model_file, reading
 from tests.support.plant import bare_servers
 
@@ -150,13 +151,39 @@ def model_swap(line, slabs):
     assert judged == 100
 
 
+def upgrade(line, blocks):
+    """A plant with no long history and no retraction is stored as format 1 had it."""
+    costs = []
+    for size in (blocks // 10, blocks):
+        line.forget_records()
+        deliveries = []
+        for block in (f"B{n}" for n in range(size)):
+            slabs = [f"{block}/{n}" for n in range(5)]
+            deliveries += [
+                *labels(block, minute=next(minutes)),
+                message("cut", next(minutes), slab=block, pieces=slabs, size_mm=[3000, 2000, 20]),
+                *(reading(slab, "Grey", next(minutes)) for slab in slabs * 3),
+                message("pack", next(minutes), container=f"crate {block}", slabs=slabs),
+                message("ship", next(minutes), container=f"crate {block}"),
+            ]
+        feed(line, deliveries)
+        line.redis.delete(keys.LOADS, keys.SIMILAR_IDS)
+        line.redis.hset(keys.PLANT, "format", 1)
+        costs.append(processor_ms(line, lambda: migrate(line.redis)) / len(deliveries))
+        assert line.redis.zcard(keys.ALL) == 6 * size
+    print(
+        f"Upgrading a tenth of {len(deliveries):,} facts, and all: {costs[0]:.2f} ms and "
+        f"{costs[1]:.2f} ms a fact"
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="not used")
     parser.add_argument("--quick", action="store_true")
     parser.add_argument("--only", nargs="+")
     options = parser.parse_args()
-    sizes = {a_frames: 3650, one_id: 16_000, large_block: 100, model_swap: 5000}
+    sizes = {a_frames: 3650, one_id: 16_000, large_block: 100, model_swap: 5000, upgrade: 1000}
     with (
         tempfile.TemporaryDirectory() as folder,
         bare_servers(Path(folder) / "plant") as plant,

@@ -3,6 +3,7 @@
 import re
 import uuid
 from datetime import UTC, datetime
+from functools import lru_cache
 from operator import lt
 from typing import Annotated, Any, ClassVar, TypedDict
 
@@ -46,6 +47,7 @@ def check_text(field: str, text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=8192)
 def check_id(field: str, text: str) -> str:
     """The ID in its normal form.
 

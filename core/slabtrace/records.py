@@ -176,10 +176,6 @@ class Record(Struct, kw_only=True):
         return self.same_as or self.parent
 
     @property
-    def is_stock(self) -> bool:
-        return self.stock
-
-    @property
     def is_stone(self) -> bool:
         """Whether it is or was a stone of its own: no mis-scan, close-up or former ID."""
         return not (self.void or self.unconfirmed or self.renamed_to)

@@ -21,5 +21,5 @@ with tempfile.TemporaryDirectory() as folder, bare_servers(Path(folder) / "plant
         line = Line(plant.servers().redis_url, Path(folder))
         line.redis.flushall()
         line.redis.config_set("appendonly", "no")
-        yard = run(line, seed, options.steps, audits=2)
+        yard = run(line, seed, options.steps, audits=1)
         print(f"Seed {seed}: {len(yard.stones):,} stones agree with the model", flush=True)

@@ -12,7 +12,7 @@ from slabtrace.stock import Stock
 from slabtrace_app.exports import FORMATS
 from tests.yard.model import Yard
 
-STEPS_A_DELIVERY = 50
+DELIVERIES = 20
 
 
 def run(line, seed, steps, audits):
@@ -23,12 +23,12 @@ def run(line, seed, steps, audits):
         is_audited = step % (steps // audits) == 0
         if is_audited:
             yard.retract_blunders()
-        if is_audited or step % STEPS_A_DELIVERY == 0:
+        if is_audited or step % (steps // DELIVERIES) == 0:
             chance.shuffle(yard.outbox)
             late = 0 if is_audited else 5
             due, yard.outbox = yard.outbox[late:], yard.outbox[:late]
             due += chance.sample(due, min(3, len(due)))
-            size = chance.choice([3, 20, 100])
+            size = 1 + len(due) // chance.choice([1, 2, 10])
             for start in range(0, len(due), size):
                 line.send(*due[start : start + size])
         if is_audited:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from slabtrace import records
 from slabtrace.records import AnyEvent, Record, Rejected
-from slabtrace.verdicts import is_novel
+from slabtrace.verdicts import either, hides_probabilities, is_novel
 
 if TYPE_CHECKING:
     from slabtrace.health import Health, Heartbeat, StationHealth
@@ -23,30 +23,56 @@ def _lines(texts: list[str]) -> str:
 
 def summary(slab: Record) -> str:
     where = ", ".join(filter(None, (slab.state.replace("_", " "), slab.container, slab.location)))
-    if slab.renamed_to:
-        where = f"now {slab.renamed_to}"
+    if not slab.is_stone:
+        where = _why_no_stone(slab)
     return f"{slab.id}: {slab.variety or 'no variety'} ({slab.status}); {where}"
+
+
+def _why_no_stone(slab: Record) -> str:
+    if slab.renamed_to:
+        return f"now {slab.renamed_to}"
+    return "no stock: taken back" if slab.void else "no stock: not known to be a stone of its own"
+
+
+def _shade(slab: Record) -> str | None:
+    source = {"inherited": " (inherited)", "camera": " (from a camera)"}.get(
+        slab.shade_source or ""
+    )
+    return " ".join(f"{value:.1f}" for value in slab.lab) + (source or "") if slab.lab else None
+
+
+def _size(slab: Record) -> str | None:
+    sides = " x ".join(f"{side:g}" for side in slab.size_mm or () if side)
+    area = None if slab.area_m2 is None else f"{slab.area_m2:g} m²"
+    return ", ".join(filter(None, (sides and f"{sides} mm", area)))
 
 
 def record(slab: Record) -> str:
     ranking = ", ".join(f"{rank.variety} {rank.probability:.1%}" for rank in slab.ranking)
     if ranking and is_novel(slab):
         ranking = f"nothing known; the nearest is {slab.measured}"
+    elif ranking and hides_probabilities(slab):
+        ranking = f"nearest to {slab.measured}, but not typical of it"
     return _table(
         {
             "ID": slab.id,
             "Variety": f"{slab.variety} ({slab.source})" if slab.variety else "none",
             "Status": slab.status,
             "Measured": ranking and f"{ranking} (model {slab.model})",
+            "May be": either(slab.shortlist) if slab.status == "uncertain" else None,
             "Evidence": f"{slab.readings} readings and {slab.frames} frames of its own",
             "Reasons": _lines(slab.reasons),
-            "L*a*b*": slab.lab and " ".join(f"{value:.1f}" for value in slab.lab),
+            "Photo": slab.advice,
+            "L*a*b*": _shade(slab),
             "Finish": slab.finish,
-            "Size": slab.size_mm and " x ".join(f"{side:g}" for side in slab.size_mm) + " mm",
+            "Size": _size(slab),
+            "Attributes": _lines([f"{name}: {text}" for name, text in slab.attributes.items()]),
             "Parent": slab.parent,
             "Same as": slab.same_as or slab.renamed_to,
             "Pieces": ", ".join(slab.pieces),
-            "State": slab.state.replace("_", " "),
+            "State": slab.state.replace("_", " ") if slab.is_stone else _why_no_stone(slab),
+            "Held": slab.held and ": ".join(filter(None, (f"by {slab.held.by}", slab.held.reason))),
+            "Reserved": slab.reserved,
             "Stage": slab.stage,
             "Container": slab.container,
             "Location": slab.location,
@@ -64,7 +90,36 @@ def container(crate: records.Container) -> str:
             "State": crate.state.replace("_", " "),
             "Location": crate.location,
             "Holds": ", ".join(crate.slabs) or "nothing in stock",
+            "Order": crate.order,
+            "Shipments": _lines([_shipment(each) for each in crate.shipments]),
             "Alerts": _lines([alert.text for alert in crate.alerts]),
+        }
+    )
+
+
+def _shipment(shipment: records.Shipment) -> str:
+    order = f" for order {shipment.order}" if shipment.order else ""
+    alerts = ", ".join(dict.fromkeys(alert.kind for alert in shipment.alerts))
+    text = f"{shipment.time:%Y-%m-%d %H:%M%z}{order}: {', '.join(shipment.slabs)}"
+    return f"{text} (left with {alerts})" if alerts else text
+
+
+def order(found: records.OrderRecord) -> str:
+    asked = (
+        found.variety,
+        found.thickness_mm and f"{found.thickness_mm:g} mm",
+        found.area_m2 and f"{found.area_m2:g} m²",
+        found.max_delta_e and f"within ΔE {found.max_delta_e:g}",
+    )
+    return _table(
+        {
+            "Order": found.id,
+            "Customer": found.customer,
+            "Asks for": ", ".join(str(term) for term in asked if term),
+            "Reserved": ", ".join(found.reserved),
+            "Packed": ", ".join(found.packed),
+            "Shipped": ", ".join(found.shipped),
+            "Alerts": _lines([alert.text for alert in found.alerts]),
         }
     )
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 from slabtrace.messages import Packing
-from slabtrace.storage.dossiers import ContainerDossier, Page, page_name
+from slabtrace.storage.dossiers import ContainerDossier, ContainerState, Page, page_name
 from slabtrace.storage.facts import Fact, SortKey
 from slabtrace_stream.ledger import slab_history
 from slabtrace_stream.ledger.rules import containers
@@ -28,7 +28,17 @@ def open_at(unit: UnitOfWork, id: str, since: SortKey) -> ContainerDossier:
         dossier.start, dossier.horizon = page.start, page.horizon
     unit.todo.replays[id] = min(since, unit.todo.replays.get(id, since))
     unit.todo.containers[id] = None
+    unit.container_states.pop(id, None)
     return dossier
+
+
+def present_state(unit: UnitOfWork, id: str) -> ContainerState:
+    if id not in unit.container_states:
+        dossier = unit.containers[id]
+        unit.container_states[id] = now = containers.copy_of(dossier.start)
+        for _, entry in containers.entries_of(dossier):
+            containers.advance(now, entry)
+    return unit.container_states[id]
 
 
 def put(unit: UnitOfWork, id: str, fact: Fact) -> None:
@@ -75,6 +85,7 @@ def replay(unit: UnitOfWork, id: str, since: SortKey, *, removals: bool) -> None
         for slab in slabs:
             assert isinstance(entry, Fact)
             shares[slab].append(containers.share_of(entry, slab, now))
+    unit.container_states[id] = now
     unit.slabs.load(shares)
     for slab, facts in shares.items():
         _share(unit, id, slab, since, facts)

@@ -15,8 +15,6 @@ from slabtrace_stream.ledger.receipts import receipt_name
 from slabtrace_stream.ledger.store.transaction import Transaction
 from slabtrace_stream.ledger.store.unit_of_work import PLANT_FIELDS, Copy, UnitOfWork
 
-__all__ = ["file_facts", "note_place", "prefetch", "receipt_name"]
-
 _FEW = 16
 
 

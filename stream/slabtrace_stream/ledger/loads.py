@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import accumulate
 from zlib import crc32
 
 import msgspec
@@ -11,10 +12,13 @@ from slabtrace.messages import Order
 from slabtrace.records import Alert, LoadPiece, OrderRecord
 from slabtrace.storage.dossiers import Dossier, Load, LoadMember, OrderDossier
 from slabtrace.storage.facts import unretracted
+from slabtrace_stream.ledger.container_history import present_state
 from slabtrace_stream.ledger.rules import containers, dock
 from slabtrace_stream.ledger.rules.dismissals import is_dismissed
 from slabtrace_stream.ledger.rules.whereabouts import Trip
 from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
+
+_PIECES_FOR_COMPARISON = 200
 
 
 def present_load(container: str) -> str:
@@ -73,7 +77,7 @@ def check_loads(unit: UnitOfWork, names: list[str]) -> None:
         if load.container:
             unit.todo.containers[load.container] = None
             if load.shipped is None:
-                stated = containers.present_state(unit.containers[load.container]).order
+                stated = present_state(unit, load.container).order
         order = (stated or containers.reserved_order(_pieces([load]))) if load.members else None
         if load.order not in (None, order):
             del unit.change_order(load.order or "").loads[name]
@@ -89,11 +93,7 @@ def check_order(unit: UnitOfWork, dossier: OrderDossier) -> OrderRecord | None:
     facts, reservations = unretracted(dossier.facts), unretracted(dossier.reservations)
     if not (facts or reservations or dossier.loads or dossier.reserved):
         return None
-    record = OrderRecord(id=dossier.id)
-    if facts and isinstance(terms := facts[-1].message, Order):
-        record.customer, record.thickness_mm = terms.customer, terms.thickness_mm
-        record.area_m2, record.max_delta_e = terms.area_m2, terms.max_delta_e
-        record.variety = terms.variety and unit.spellings.variety(terms.variety)
+    record = _terms(unit, dossier)
     unit.loads.load(dossier.loads)
     loads = [unit.loads[name] for name in sorted(dossier.loads)]
     unit.containers.load(load.container for load in loads if load.container)
@@ -109,12 +109,35 @@ def check_order(unit: UnitOfWork, dossier: OrderDossier) -> OrderRecord | None:
     return record
 
 
+def check_changed_loads(unit: UnitOfWork, dossier: OrderDossier) -> None:
+    """For a large order: the station hears at once, from a check against its first pieces."""
+    changed = [name for name in unit.loads.edited() if name in dossier.loads]
+    others = [name for name in dossier.loads if name not in changed]
+    counts = accumulate(dossier.loads[name] for name in others)
+    first = others[: sum(count <= _PIECES_FOR_COMPARISON for count in counts) + 1]
+    if changed:
+        unit.loads.load(first)
+        compared = _pieces((unit.loads[name] for name in first), returned=False)
+        _check(unit, [unit.loads[name] for name in changed], _terms(unit, dossier), compared)
+
+
+def _terms(unit: UnitOfWork, dossier: OrderDossier) -> OrderRecord:
+    record, facts = OrderRecord(id=dossier.id), unretracted(dossier.facts)
+    if facts and isinstance(terms := facts[-1].message, Order):
+        record.customer, record.thickness_mm = terms.customer, terms.thickness_mm
+        record.area_m2, record.max_delta_e = terms.area_m2, terms.max_delta_e
+        record.variety = terms.variety and unit.spellings.variety(terms.variety)
+    return record
+
+
 def _pieces(loads: Iterable[Load], *, returned: bool | None = None) -> list[LoadPiece]:
     members = (member for load in loads for _, member in sorted(load.members.items()))
     return [member.piece for member in members if returned in (None, member.returned)]
 
 
-def _check(unit: UnitOfWork, loads: list[Load], order: OrderRecord | None) -> list[Alert]:
+def _check(
+    unit: UnitOfWork, loads: list[Load], order: OrderRecord | None, others: Sequence[LoadPiece] = ()
+) -> list[Alert]:
     """Gives the open alerts. Returned pieces keep theirs on the shipment, but spoil no other."""
 
     def tolerance(variety: str | None) -> float | None:
@@ -127,7 +150,7 @@ def _check(unit: UnitOfWork, loads: list[Load], order: OrderRecord | None) -> li
             found[alert.slab].append(alert)
         return found
 
-    present = _pieces(loads, returned=False)
+    present = [*others, *_pieces(loads, returned=False)]
     found = alerts_by_piece(present)
     open_alerts = []
     for load in loads:
@@ -177,7 +200,7 @@ def _still_open(unit: UnitOfWork, load: Load, alerts: list[Alert]) -> list[Alert
     """An alert ends when its piece comes back, or when it is dismissed there or on the crate."""
     on_container = {}
     if alerts and load.container:
-        on_container = containers.present_state(unit.containers[load.container]).dismissals
+        on_container = present_state(unit, load.container).dismissals
     found = []
     for alert in alerts:
         member = load.members[alert.slab or ""]

@@ -12,7 +12,7 @@ from slabtrace_stream.ledger import container_history, identities, loads, slab_h
 from slabtrace_stream.ledger.judgement import VerdictJudge
 from slabtrace_stream.ledger.projection import RecordProjection, received_alerts
 from slabtrace_stream.ledger.publishing import Publisher
-from slabtrace_stream.ledger.rules import alerts, containers, identity
+from slabtrace_stream.ledger.rules import alerts, identity
 from slabtrace_stream.ledger.rules.inheritance import StoneState
 from slabtrace_stream.ledger.rules.lineage import own_cuts
 from slabtrace_stream.ledger.store.queues import enqueue
@@ -21,7 +21,7 @@ from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
 # A message's own transaction takes on this many pieces: all those of a usual block.
 HEIRS_AT_ONCE = 200
 _USUAL_ANCESTORS = 32
-# A larger order is checked in the background, so that the line does not wait for it.
+# A larger order is checked in full in the background, so that the line does not wait for it.
 ORDER_PIECES_AT_ONCE = 2000
 
 
@@ -85,7 +85,7 @@ class Propagation:
             later = (fact for fact in dossier.facts if fact.order() >= since)
             if removals or any(isinstance(fact.message, Dismiss) for fact in later):
                 unit.todo.loads.update(dict.fromkeys(dossier.lasting))
-            now = containers.present_state(dossier)
+            now = container_history.present_state(unit, id_)
             present.append((dossier, identity.identity_of_container(id_, now)))
         identities.update(unit, present)
 
@@ -223,6 +223,8 @@ class Propagation:
         large = {id_ for id_ in ids if sum(unit.orders[id_].loads.values()) > ORDER_PIECES_AT_ONCE}
         large -= unit.todo.large_orders
         enqueue(unit.transaction, keys.PENDING_ORDERS, large)
+        for id_ in sorted(large):
+            loads.check_changed_loads(unit, unit.orders[id_])
         dossiers = [unit.orders.edit(id_) for id_ in ids if id_ not in large]
         unit.loads.load(name for dossier in dossiers for name in dossier.loads)
         for dossier in dossiers:
@@ -236,7 +238,7 @@ class Propagation:
             unit.loads.load(map(loads.present_load, ids))
         for id_ in ids:
             dossier, load = unit.containers.edit(id_), unit.loads[loads.present_load(id_)]
-            now = containers.present_state(dossier)
+            now = container_history.present_state(unit, id_)
             record = Container(
                 id=id_,
                 slabs=sorted(load.members),

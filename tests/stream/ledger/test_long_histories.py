@@ -111,5 +111,7 @@ def test_a_change_that_is_undone_midway_leaves_no_piece_behind(line, block):
 def test_a_large_order_is_checked_in_the_background(line, monkeypatch):
     monkeypatch.setattr(propagation, "ORDER_PIECES_AT_ONCE", 1)
     line.send(*labels("A", "B"), message("hold", 1, slab="B", by="QA"))
-    line.send(message("pack", 2, container="C", slabs=["A", "B"], order="7"))
+    process(line, message("pack", 2, container="C", slabs=["A", "B"], order="7"))
+    assert [alert.kind for alert in line["B"].alerts] == ["held"]
+    line.catch_up()
     assert [alert.slab for alert in line.client.order("7").alerts] == ["B"]

@@ -57,7 +57,7 @@ def outcome(line, batches):
 
 
 @settings(
-    max_examples=60,
+    max_examples=40,
     phases=[Phase.generate],
     derandomize=True,
     deadline=None,

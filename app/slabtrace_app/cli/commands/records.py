@@ -1,5 +1,6 @@
 """Commands that read a running plant."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -35,18 +36,15 @@ def status() -> None:
 
 @app.command()
 def show(id: SlabId) -> None:
-    """Show a slab's record, or else a container's."""
+    """Show a slab's record, or else a container's or an order's."""
     client = context.client()
-    try:
-        record = client.record(id)
-    except NotFound as no_slab:
-        try:
-            container = client.container(id)
-        except NotFound:
-            raise no_slab from None
-        context.emit(container, formatting.container(container))
-    else:
-        context.emit(record, formatting.record(record))
+    with suppress(NotFound):
+        return context.emit(record := client.record(id), formatting.record(record))
+    with suppress(NotFound):
+        return context.emit(crate := client.container(id), formatting.container(crate))
+    with suppress(NotFound):
+        return context.emit(order := client.order(id), formatting.order(order))
+    raise NotFound(f"no slab has the ID {id!r}, and no container or order")
 
 
 @app.command()

@@ -27,13 +27,6 @@ def copy_of(start: ContainerState | None) -> ContainerState:
     return replace(start, held=dict(start.held)) if start else ContainerState()
 
 
-def present_state(dossier: ContainerDossier) -> ContainerState:
-    now = copy_of(dossier.start)
-    for _, entry in entries_of(dossier):
-        advance(now, entry)
-    return now
-
-
 def advance(now: ContainerState, entry: Fact | str) -> None:
     """Packing a container that has left starts a new load: it came back empty."""
     if isinstance(entry, str):

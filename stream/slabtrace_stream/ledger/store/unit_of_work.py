@@ -22,6 +22,7 @@ from slabtrace.storage.dossiers import (
     ORDER_DOSSIER,
     PAGE,
     ContainerDossier,
+    ContainerState,
     Dossier,
     Identity,
     Load,
@@ -117,6 +118,7 @@ class UnitOfWork:
     Attributes:
         model: The live model's version.
         is_upgraded: The plant's records have this release's format.
+        container_states: The present state of each container, until its history is edited.
         senders: For each slab, the stations whose messages about it are new.
         container_senders: The same for each container.
     """
@@ -133,6 +135,7 @@ class UnitOfWork:
         )
         self.indexes = Indexes(transaction)
         self.todo = Worklist()
+        self.container_states: dict[str, ContainerState] = {}
         self.senders: dict[str, set[str]] = defaultdict(set)
         self.container_senders: dict[str, set[str]] = defaultdict(set)
 
