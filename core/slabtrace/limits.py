@@ -11,6 +11,7 @@ MAX_BANDS = 4096
 MAX_SPECTRA_FILE_BYTES = 64 * MEGABYTE
 MAX_TABLE_CELLS = 10_000_000
 MAX_XML_TAGS = 4_000_000
+MAX_IMPORT_ROWS = 200_000
 
 # Fluorescent samples pass 1, but none reaches 2; noise takes a black one a little below 0.
 MAX_REFLECTANCE = 2.0
