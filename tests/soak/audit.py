@@ -3,13 +3,18 @@
 from collections import Counter
 
 import msgspec
+from msgspec.structs import replace
 
 from slabtrace.messages import Spectrum
 from slabtrace.records import Labelled, SlabChanged
 from slabtrace.storage import keys, streams
 from slabtrace.storage.facts import Reading
+from slabtrace_stream.ledger.judgement import VERDICT_FIELDS
 from tests.soak.line import STATIONS, VISITOR
 from tests.soak.station import lot
+
+# A change of model announces a record only where more than these have changed.
+_SCORE_DETAILS = set(VERDICT_FIELDS) - {"variety", "status", "source", "measured"}
 
 
 def audit(line):
@@ -69,7 +74,11 @@ def _check_streams(client, sent):
         if isinstance(event, SlabChanged):
             assert latest.get(event.slab) != event.record, f"{event.slab} has an event twice"
             latest[event.slab] = event.record
-    assert latest == {record.id: record for record in client.records()}
+    for record in client.records():
+        announced = latest.pop(record.id)
+        details = {name: getattr(announced, name) for name in _SCORE_DETAILS}
+        assert announced == replace(record, **details), (announced, record)
+    assert not latest
     entries = streams.follow(client.redis, keys.LABELLED, "0", forever=False)
     taught = (msgspec.json.decode(data, type=Labelled) for _, data in entries)
     readings = Counter((e.station, e.id) for e in taught if e.kind == Spectrum.kind)
