@@ -5,10 +5,10 @@ UV := $(shell command -v uv)
 INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m pip install) \
 	--quiet --constraint deploy/constraints.txt --editable
 SOURCES := pyproject.toml deploy/constraints.txt
-BENCHMARKS := line scale commands cluster spectra vision image_papers fingerprints \
-	plant_accuracy learning dashboard
+BENCHMARKS := line scale ageing commands cluster spectra vision verdicts image_papers pieces \
+	fingerprints fingerprints_index plant_accuracy learning dashboard stock_import orders
 
-.PHONY: demo test lint bench soak
+.PHONY: demo test lint bench soak yard
 
 demo: .venv/product
 	$(BIN)/slabtrace demo $(ARGS)
@@ -31,6 +31,9 @@ bench: .venv/tools
 soak: .venv/tools
 	$(BIN)/python -m tests.soak --runner local $(ARGS)
 	$(BIN)/python -m tests.soak --runner faust $(ARGS)
+
+yard: .venv/tools
+	$(BIN)/python -m tests.yard $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -1,17 +1,40 @@
-"""Slabtrace's messages, records and errors, and the `Client` that reads a plant."""
+"""Reads a plant's records, events and stock. See docs/python.md."""
 
 from typing import TYPE_CHECKING
 
+from slabtrace.lazy import lazy_exports
+
 if TYPE_CHECKING:
     from slabtrace.client import Client
+    from slabtrace.errors import BadInput, EventsExpired, NotFound, SlabtraceError, Unavailable
+    from slabtrace.records import Alert, Container, Event, OrderRecord, Record
+    from slabtrace.stock import Filter, Stock
+    from slabtrace.verdicts import Verdict
 
-__all__ = ["Client"]
+__all__ = [
+    "Alert",
+    "BadInput",
+    "Client",
+    "Container",
+    "Event",
+    "EventsExpired",
+    "Filter",
+    "NotFound",
+    "OrderRecord",
+    "Record",
+    "SlabtraceError",
+    "Stock",
+    "Unavailable",
+    "Verdict",
+]
 
-
-def __getattr__(name: str) -> object:
-    """`Client` loads at first use, so that a station or `--help` does not wait for redis."""
-    if name == "Client":
-        from slabtrace.client import Client
-
-        return Client
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "client": ["Client"],
+        "errors": ["BadInput", "EventsExpired", "NotFound", "SlabtraceError", "Unavailable"],
+        "records": ["Alert", "Container", "Event", "OrderRecord", "Record"],
+        "stock": ["Filter", "Stock"],
+        "verdicts": ["Verdict"],
+    },
+)

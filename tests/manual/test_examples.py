@@ -76,3 +76,18 @@ def test_the_first_steps_lead_to_a_verdict(own_files):
             assert "Ember Red" in run(show).stdout
         finally:
             server.terminate()
+
+
+def test_the_python_api_leads_from_files_to_verdicts(own_files, monkeypatch, capsys):
+    (own_files / "slabs").mkdir()
+    (own_files / "slabs" / "S-1.jpg").write_bytes((own_files / "face.jpg").read_bytes())
+    monkeypatch.chdir(own_files)
+    (code,) = blocks(ROOT / "docs" / "python.md", "python")
+    names = {}
+
+    exec(code, names)
+
+    assert names["verdict"].best == "Ember Red"
+    assert capsys.readouterr().out.endswith("['S-1']\n")
+    (piece,) = names["stone"].identify_pieces(names["model"], "face.jpg")
+    assert piece.verdict.best == "Ember Red"
