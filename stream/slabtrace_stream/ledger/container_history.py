@@ -100,6 +100,7 @@ def _share(unit: UnitOfWork, id: str, slab: str, since: SortKey, facts: list[Fac
     if old[kept:] != facts:
         slab_history.reopen(unit, dossier, since)
         unit.change_slab(slab).carried[id] = old[:kept] + facts
+        unit.carriers[slab] |= unit.container_senders.get(id, set())
         if not dossier.carried[id]:
             del dossier.carried[id]
 

@@ -96,10 +96,10 @@ class Publisher:
     def _announce_slab(
         self, dossier: Dossier, old: Record | None, new: Record, stone: StoneState
     ) -> None:
-        """A station that named only the container hears of the pieces that have alerts."""
+        """A station that named only the container hears of the pieces with alerts or flags."""
         id_, stations = new.id, self._unit.senders.get(new.id, set())
-        if new.alerts and new.container:
-            stations = stations | self._unit.container_senders.get(new.container, set())
+        if new.alerts or new.flags:
+            stations = stations | self._unit.carriers.get(id_, set())
         self._announce(SlabChanged(slab=id_, record=new, stations=sorted(stations)))
         for alert in _raised(old, new):
             if not (new.container and alert in dossier.load_alerts):

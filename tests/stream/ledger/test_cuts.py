@@ -85,3 +85,16 @@ def test_a_description_changes_no_variety_and_its_attributes_are_inherited(line,
     slab = line["S"]
     assert (slab.variety, slab.source, slab.area_m2) == ("Grey", "inherited", 6)
     assert (slab.finish, slab.stage, slab.attributes) == ("honed", "resin", {"supplier": "Pardo"})
+
+
+def test_a_slab_that_is_cut_into_itself_never_gains_area(line, send):
+    send(*labels("S", size_mm=SLAB), message("cut", 1, slab="S", pieces=["S"]))
+    assert area(line) == 6
+    send(message("cut", 2, slab="S", pieces=["P"], size_mm=[1000, 2000, 20]))
+    send(message("cut", 3, slab="S", pieces=["S"]))
+    assert (line["S"].stock, area(line)) == (True, 2)
+
+
+def test_cutting_a_mis_scanned_id_adds_no_area(line, send):
+    send(*labels("S-1", size_mm=SLAB), message("cut", 1, slab="s1", pieces=["P"], size_mm=SLAB))
+    assert (kinds(line["s1"].alerts), area(line)) == (["unknown_id"], 6)

@@ -133,6 +133,8 @@ def test_shipping_a_piece_twice_is_an_alert(line, send):
         "It was shipped for order A, and again for order B"
     ]
     assert (line["S"].order, line["S"].container) == ("A", None)
+    line.send(message("ship", 4, container="C", order="C", by_station="dock"))
+    assert line.events(SlabChanged)[-1].stations == ["dock"]
 
 
 def test_a_correction_after_shipping_names_the_orders(line, send):

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from slabtrace.records import Alert, Flag, Record
-from slabtrace.storage.dossiers import ContainerDossier, ContainerState, Dismissals
-from slabtrace.storage.facts import Fact
+from slabtrace.storage.dossiers import ContainerDossier, ContainerState, Dismissals, Dossier
+from slabtrace.storage.facts import Fact, unretracted
 from slabtrace_stream.ledger.rules import commitments, declarations
 from slabtrace_stream.ledger.rules.dismissals import is_dismissed
 from slabtrace_stream.ledger.rules.identity import is_unknown, unknown_id_alert
@@ -28,23 +28,24 @@ def verdict_alerts(record: Record, *, is_novel: bool) -> Iterator[Alert]:
 
 
 def identity_alerts(stone: StoneState) -> list[Alert]:
-    dossier = stone.life.dossier
-    assert dossier.identity is not None
-    last = max((f.time for f in stone.facts if f.message.kind != "dismiss"), default=None)
-    if last is None or is_dismissed(stone.dismissals, "unknown_id", last):
-        return []
-    return [unknown_id_alert(dossier.identity, dossier.likely)]
+    return _unknown_id(stone.life.dossier, stone.facts, stone.dismissals)
 
 
 def container_id_alerts(dossier: ContainerDossier, now: ContainerState) -> list[Alert]:
+    return _unknown_id(dossier, dossier.facts, now.dismissals)
+
+
+def _unknown_id(
+    dossier: Dossier | ContainerDossier, facts: list[Fact], dismissals: Dismissals
+) -> list[Alert]:
+    """The same slip raises the alert again after it was dismissed."""
     own, likely = dossier.identity, dossier.likely
-    if (
-        own
-        and is_unknown(own, likely)
-        and not is_dismissed(now.dismissals, "unknown_id", own.since)
-    ):
-        return [unknown_id_alert(own, likely)]
-    return []
+    if own is None or not is_unknown(own, likely):
+        return []
+    last = max((f.time for f in unretracted(facts) if f.message.kind != "dismiss"), default=None)
+    if last is None or is_dismissed(dismissals, "unknown_id", last):
+        return []
+    return [unknown_id_alert(own, likely)]
 
 
 def offcut_alert(stone: StoneState) -> Alert:

@@ -95,7 +95,9 @@ def mixed_varieties(pieces: Sequence[LoadPiece]) -> tuple[Alert | None, Iterator
     if len(counts) < 2:
         return None, iter(())
     main = counts.most_common(1)[0][0]
-    return Alert("mixed_crate", f"It holds mixed varieties: {', '.join(sorted(counts))}"), (
+    return Alert(
+        "mixed_crate", f"{pieces[0].container} holds mixed varieties: {', '.join(sorted(counts))}"
+    ), (
         Alert("mixed_crate", f"{p.id} is {p.variety}, in {p.container} with {main}", p.id)
         for p in pieces
         if p.variety not in (None, main)

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from slabtrace.messages import Cut, Describe, Disposal, Label, Move, Offcut, Pack, SizeMm
+from slabtrace.movements import face_m2
 from slabtrace.records import Geometry, Place
 from slabtrace.storage.facts import Fact, Photo
-from slabtrace_stream.ledger.rules.sizes import Size, face_m2, geometry_at
+from slabtrace_stream.ledger.rules.sizes import Size, geometry_at
 
 _CORNERS_OF_A_POLYGON = 3
 

@@ -83,6 +83,11 @@ class StoneState:
         """Whether only its grain links it to a larger stone."""
         return bool(self.link and self.link.by_grain and not self.formers)
 
+    @property
+    def is_look_alike(self) -> bool:
+        """Whether its ID is probably a slip for another, whose stone is still counted."""
+        return self.life.dossier.likely is not None and self.link is None
+
     def location_at(self, key: SortKey) -> str | None:
         earlier = (location for since, location in reversed(self.where.moves) if since < key)
         return next(earlier, self.start_location)
@@ -91,20 +96,22 @@ class StoneState:
         """Changes whenever anything does that its pieces depend on."""
         dossier, where = self.life.dossier, self.where
         cuts = [fact for fact in self.actions if isinstance(fact.message, Cut)]
-        moves: object = [move for move in where.moves if cuts and move[0] < cuts[-1].order()]
+        moves = [move for move in where.moves if cuts and move[0] < cuts[-1].order()]
+        for_found: list[object] = []
         if dossier.placed:
             photos = (fact for fact in self.facts if isinstance(fact.message, Photo))
-            moves = where.moves, where.changes, [fact.digest for fact in photos], self.face_m2
+            for_found += where.moves, where.changes, [fact.digest for fact in photos]
+            for_found += self.face_m2, self.separation
         if True in dossier.children.values():
-            moves = moves, [(fact.digest, fact.retracted) for fact in self.life.timeline]
-            moves = moves, self.actions, self.area_m2, list(dossier.children), self.separation
+            for_found.append([(fact.digest, fact.retracted) for fact in self.life.timeline])
+            for_found += self.actions, self.area_m2, list(dossier.children)
         parts = (
-            *(self.block, self.depth, self.life.start, self.start_location, moves),
+            *(self.block, self.depth, self.life.start, self.start_location, moves, for_found),
             *(self.declaration, self.finish, self.refinished, self.shade, self.attributes),
             [[(fact.digest, fact.retractions) for fact in stone] for stone in self.statements],
             [[(f.digest, f.score, getattr(f.message, "finish", 0)) for f in s] for s in self.line],
             *(self.holds, self.reservations, self.inherited_dismissals, self.size.thickness_mm),
-            *(list(self.oversize), self.capped, others),
+            *(list(self.oversize), self.capped, self.is_look_alike, others),
         )
         return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=8).digest()
 
@@ -218,6 +225,7 @@ class StoneState:
         found = self.formers[-1] if self.formers else self
         if cut_from and found.link and found.link.by_grain:
             in_stock = cut_from.where.state_at(found.link.order) == "in_stock"
+            in_stock = in_stock and cut_from.separation.counts
             self.separation = extent.separation(standing, self.size, parent_in_stock=in_stock)
         place = found.place
         if place and (
@@ -232,7 +240,9 @@ class StoneState:
         self.area_m2: float | None = self.face_m2
         self.capped: dict[str, float] = {}
         is_stray = parent is None and extent.is_only_photographed(self.size, standing)
-        if is_stray or self.too_large or not self.separation.has_area:
+        by_cut = self.size.source is not None and isinstance(self.size.source.message, Cut)
+        is_from_a_slip = by_cut and cut_from is not None and cut_from.is_look_alike
+        if is_stray or is_from_a_slip or self.too_large or not self.separation.has_area:
             self.area_m2 = None
         if self.area_m2 is not None:
             self._share_out(

@@ -8,12 +8,12 @@ from math import hypot, prod
 import numpy as np
 
 from slabtrace.messages import Cut, Describe, Label, SizeMm
+from slabtrace.movements import face_m2
 from slabtrace.records import Geometry, Place
 from slabtrace.storage.dossiers import FoundPiece
 from slabtrace.storage.facts import Fact, Photo, Reading
 
-MM2_IN_M2 = 1e6
-THICKEST_SLAB_MM = 300
+_MM2_IN_M2 = 1e6
 # Sizes are often nominal, or leave out a slab's rough edge.
 _SLACK = 1.05
 
@@ -42,11 +42,6 @@ class Size:
         return *self.photo.geometry.size_mm, self.thickness_mm
 
 
-def face_m2(size: SizeMm | None) -> float | None:
-    """A block has no face to sell."""
-    return size[0] * size[1] / MM2_IN_M2 if size and min(size) <= THICKEST_SLAB_MM else None
-
-
 def size_of(facts: list[Fact], ids: Container[str], thickness_mm: float) -> Size:
     """`thickness_mm` is its parent's. A size given after the last cut corrects the one before."""
     now = Size(thickness_mm=thickness_mm)
@@ -65,7 +60,8 @@ def size_of(facts: list[Fact], ids: Container[str], thickness_mm: float) -> Size
                 _declare(now, message.sizes()[0], fact)
         elif isinstance(message, Cut):
             cuts.append(fact)
-            if message.slab in message.pieces and (len(message.pieces) > 1 or message.size_mm):
+            is_double_scan = len(cuts) == len(message.pieces) == 1 and not message.size_mm
+            if message.slab in message.pieces and not is_double_scan:
                 _check_cuts(now, cuts)
                 _declare(now, message.sizes()[message.pieces.index(message.slab)], fact)
                 cuts, now.photo = [], None
@@ -112,7 +108,7 @@ def geometry_at(place: Place, mm_per_pixel: float) -> Geometry:
 
     outline = np.array(place.outline, np.float32)
     width, length = sorted(side * mm_per_pixel for side in cv2.minAreaRect(outline)[1])
-    area_m2 = cv2.contourArea(outline) * mm_per_pixel**2 / MM2_IN_M2
+    area_m2 = cv2.contourArea(outline) * mm_per_pixel**2 / _MM2_IN_M2
     return Geometry((round(length, 1), round(width, 1)), round(area_m2, 4))
 
 

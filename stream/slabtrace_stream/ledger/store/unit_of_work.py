@@ -121,6 +121,7 @@ class UnitOfWork:
         container_states: The present state of each container, until its history is edited.
         senders: For each slab, the stations whose messages about it are new.
         container_senders: The same for each container.
+        carriers: For each slab, the stations whose new messages reached it through a container.
     """
 
     def __init__(self, transaction: Transaction, cards: CardCache) -> None:
@@ -138,6 +139,7 @@ class UnitOfWork:
         self.container_states: dict[str, ContainerState] = {}
         self.senders: dict[str, set[str]] = defaultdict(set)
         self.container_senders: dict[str, set[str]] = defaultdict(set)
+        self.carriers: dict[str, set[str]] = defaultdict(set)
 
         version, upgrade, model, catalogue, spellings, cameras = transaction.read(
             keys.PLANT, PLANT_FIELDS
