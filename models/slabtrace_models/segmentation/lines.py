@@ -25,7 +25,9 @@ MAX_LINES = 64
 SECTORS = 12
 MIN_CORNER_SINE = 0.7
 MIN_SIDE_COVER, MIN_MERIT = 0.35, 0.5
-MAX_PROPOSALS = 14
+# One piece and the boards around it make many quadrilaterals, which must not crowd out the others.
+MAX_PROPOSALS, MAX_AT_ONE_PLACE, MAX_CONSIDERED = 30, 6, 600
+SAME_OUTLINE_SHARE = 0.88
 # Grey levels for each unit of a channel, as the segment detector is given it.
 CHANNEL_GAINS = {LIGHTNESS: 110, YELLOW_BLUE: 400}
 
@@ -118,16 +120,14 @@ def propose_quadrilaterals(lines: Lines, size: tuple[int, int]) -> list[Points]:
     merit = (merits[a, b, d] + merits[b, a, c] + merits[c, b, d] + merits[d, a, c]) / 4
     found = np.stack([corners[a, b], corners[b, c], corners[c, d], corners[d, a]], axis=1)
     chosen: list[Points] = []
-    for n in np.argsort(-merit)[: min(20 * MAX_PROPOSALS, np.count_nonzero(merit > MIN_MERIT))]:
+    for n in np.argsort(-merit)[: min(MAX_CONSIDERED, np.count_nonzero(merit > MIN_MERIT))]:
         quad = found[n].astype(np.float32)
-        if (
-            cv2.isContourConvex(quad)
-            and not is_sliver(quad, size)
-            and all(
-                cv2.intersectConvexConvex(quad, other)[0] < 0.88 * max(area(quad), area(other))
-                for other in chosen
-            )
-        ):
+        if not cv2.isContourConvex(quad) or is_sliver(quad, size):
+            continue
+        own = area(quad)
+        shares = [cv2.intersectConvexConvex(quad, q)[0] / max(own, area(q)) for q in chosen]
+        is_new = max(shares, default=0) < SAME_OUTLINE_SHARE
+        if is_new and sum(share > 0.3 for share in shares) < MAX_AT_ONE_PLACE:
             chosen.append(quad)
             if len(chosen) == MAX_PROPOSALS:
                 break

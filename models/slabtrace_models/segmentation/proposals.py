@@ -18,6 +18,7 @@ from slabtrace_models.segmentation.polygons import Points, area, is_oblong
 from slabtrace_models.segmentation.regions import propose_regions
 
 LINE_REACH_PX = 3
+REGIONS, REGIONS_AMONG_PIECES = 16, 32
 ROWS_DIVIDED = 4
 # The gaps that divide a row are evidence too, and a narrow one makes a weak edge.
 MIN_DIVIDED_SUPPORT = 0.5
@@ -45,8 +46,10 @@ def find_candidates(rgb: Rgb, features: Features, background: Background) -> lis
                 found.append(fitted)
 
     fit_quadrilaterals(lines.propose_quadrilaterals(straight_edges, size), MIN_SUPPORT)
+    # Where there is one sawn piece there may be many, and its parts would crowd out a faint one.
+    count = REGIONS_AMONG_PIECES if found else REGIONS
     for rough in (
-        *propose_regions(rgb, features),
+        *propose_regions(rgb, features, count),
         *background.novel_regions(),
         *background.central_regions(),
     ):

@@ -27,7 +27,6 @@ MAX_AREA_SHARE = 0.97
 MIN_MERIT = 0.1
 # How much of a region's boundary the frame may be, where it covers the middle and where not.
 MAX_CENTRAL_FRAME_SHARE, MAX_FRAME_SHARE = 0.8, 0.2
-MAX_PROPOSALS = 16
 SAME_REGION_IOU = 0.88
 # The second hierarchy nearly ignores lightness, so it joins what a shadow or glare divides.
 CHANNEL_WEIGHTS = np.array([[1, 1, 1, 1, 1], [0.15, 1, 1, 1, 1]])
@@ -43,8 +42,8 @@ class _Graph(NamedTuple):
     lengths: Array
 
 
-def propose_regions(rgb: Rgb, features: Features) -> list[Points]:
-    """Rough outlines in the features' pixels, of the regions that stand out most."""
+def propose_regions(rgb: Rgb, features: Features, count: int) -> list[Points]:
+    """Rough outlines in the features' pixels, of the `count` regions that stand out most."""
     graph = _superpixels(rgb, features)
     if not len(graph.pairs):
         return []
@@ -63,7 +62,7 @@ def propose_regions(rgb: Rgb, features: Features) -> list[Points]:
         outlines.append(resized(outline, graph.labels.shape[::-1], features.shape[1::-1]))
         common = members[:, members[n]] @ graph.sizes[members[n]]
         open_ &= common < SAME_REGION_IOU * (sizes + sizes[n] - common)
-        if len(outlines) == MAX_PROPOSALS:
+        if len(outlines) == count:
             break
     return outlines
 
