@@ -204,9 +204,11 @@ def _is_own_piece(one: _Scored, whole: _Scored) -> bool:
         return True
     if one.score < whole.score - PART_BONUS:
         return False
-    if not whole.candidate.straight:
-        # A curve may have run round a piece and its rack, or round two pieces.
-        return straight and share > MIN_SHARE_OF_CURVE and one.score > whole.score + 1
+    is_curve = not whole.candidate.straight
+    if is_curve and straight and share > MIN_SHARE_OF_CURVE and one.score > whole.score + 1:
+        return True  # The curve has run round a piece and its rack.
+    if is_curve and one.score < whole.score:
+        return False
     ring = whole.candidate.outline.astype(np.float32)
     inner = np.array([cv2.pointPolygonTest(ring, p, True) > 5 for p in evidence.points.tolist()])
     if not inner.any() or share < MIN_OWN_SHARE:
@@ -217,6 +219,8 @@ def _is_own_piece(one: _Scored, whole: _Scored) -> bool:
         np.linalg.norm((stone - beyond) / MATERIAL_UNITS, axis=1) > OTHER_MATERIAL
     )
     if inner.mean() > 0.9:
+        if is_curve:
+            return False  # No pallet is curved, so this is a facet or a crystal.
         return bool(share > MIN_LAID_SHARE and (evidence.supported[inner] & distinct).mean() > 0.8)
     parted = _is_gap(stone, gap, beyond, whole.candidate.evidence.outside)
     sawn = evidence.supported[inner] & (distinct | parted)
