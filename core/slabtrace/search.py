@@ -1,15 +1,14 @@
 """Finds IDs by any part of them, whatever the letter case, accents and separators.
 
-The process keeps the folded IDs as one text, so that a search is one scan of a few megabytes and
+The process keeps the folded IDs in chunks, with a trigram index that says which chunks to scan, so
 Redis needs no index of substrings. New IDs are added from the ledger's list of the latest ones.
 """
 
 import re
 import threading
 import unicodedata
-from array import array
-from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import islice
 
 from slabtrace.storage import indexes
 from slabtrace.storage.connection import Redis, unavailable_on_error
@@ -19,6 +18,7 @@ _SEPARATORS = re.compile(r"[\W_]+")
 # Letters with a stroke have no decomposition in Unicode.
 _STROKED = str.maketrans("øłđħı", "oldhi")
 _PAGE = 20_000
+_IDS_IN_A_CHUNK = 256
 
 
 def fold(text: str) -> str:
@@ -45,17 +45,22 @@ class IdSearch:
 
     def find(self, text: str, count: int) -> list[str]:
         """Up to `count` IDs that contain `text`."""
-        if not (wanted := fold(text).encode()):
+        if not (wanted := fold(text)):
             return []
-        found: list[str] = []
         with self._lock, unavailable_on_error():
             self._catch_up()
-            position = 0
-            while len(found) < count and (position := self._folded.find(wanted, position)) >= 0:
-                line = bisect_right(self._ends, position)
-                found.append(self._ids[line])
-                position = self._ends[line]
-        return list(dict.fromkeys(found))
+            return list(dict.fromkeys(islice(self._matches(wanted), count)))
+
+    def _matches(self, wanted: str) -> Iterator[str]:
+        candidates = (1 << len(self._chunks)) - 1
+        for trigram in _trigrams(wanted):
+            candidates &= self._chunks_with.get(trigram, 0)
+        while candidates:
+            number = (candidates & -candidates).bit_length() - 1
+            candidates &= candidates - 1
+            if wanted in self._chunks[number]:
+                lines = enumerate(self._chunks[number].split("\n"), number * _IDS_IN_A_CHUNK)
+                yield from (self._ids[at] for at, line in lines if wanted in line)
 
     def _catch_up(self) -> None:
         recent = indexes.recent(self._key)
@@ -81,16 +86,24 @@ class IdSearch:
         self._add(sorted({member for member, _ in members}))
 
     def _add(self, members: list[bytes]) -> None:
-        ids = [member.decode() for member in members]
-        lines = [f"{fold(id_)}\n".encode() for id_ in ids]
-        start = len(self._folded)
-        self._ends.extend(start + end for end in accumulate(map(len, lines)))
-        self._folded += b"".join(lines)
-        self._ids += ids
+        first = len(self._ids) // _IDS_IN_A_CHUNK
+        self._ids += (member.decode() for member in members)
+        del self._chunks[first:]
+        for start in range(first * _IDS_IN_A_CHUNK, len(self._ids), _IDS_IN_A_CHUNK):
+            chunk = "\n".join(map(fold, self._ids[start : start + _IDS_IN_A_CHUNK]))
+            bit = 1 << len(self._chunks)
+            self._chunks.append(chunk)
+            for trigram in _trigrams(chunk):
+                self._chunks_with[trigram] = self._chunks_with.get(trigram, 0) | bit
 
     def _clear(self) -> None:
         self._ids: list[str] = []
-        self._folded = bytearray()
-        self._ends = array("Q")
+        self._chunks: list[str] = []
+        # For each trigram, a bit for each chunk that has it.
+        self._chunks_with: dict[tuple[str, str, str], int] = {}
         self._total = 0
         self._newest = None
+
+
+def _trigrams(text: str) -> set[tuple[str, str, str]]:
+    return set(zip(text, text[1:], text[2:], strict=False))

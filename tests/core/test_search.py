@@ -40,7 +40,8 @@ def test_any_part_is_found_whatever_the_case_accents_and_separators(redis):
     )
 
 
-def test_it_agrees_with_a_plain_scan_as_ids_arrive_and_after_a_restore(redis):
+def test_it_agrees_with_a_plain_scan_as_ids_arrive_and_after_a_restore(redis, monkeypatch):
+    monkeypatch.setattr("slabtrace.search._IDS_IN_A_CHUNK", 2)
     search = IdSearch(redis, KEY)
 
     @settings(max_examples=40, derandomize=True, deadline=None)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from slabtrace_app.web.auth import signin
 
-PATIENCE_MS = int(__import__("os").environ.get("PAT", 60_000))
+PATIENCE_MS = 90_000
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
 

@@ -246,6 +246,13 @@ def test_a_letter_left_in_a_field_stays_and_the_queue_moves_on(line, page):
 
 def test_back_shows_each_page_as_it_was(line, page):
     line.send(message("label", 0, slab="S", variety="Grey"))
+    page.goto("/stock")
+    with page.expect_navigation():
+        page.get_by_label("Variety", exact=True).select_option(label="Grey")
+    page.go_back()
+    expect(page.get_by_label("Variety", exact=True).locator(":checked")).to_have_text(
+        "All varieties"
+    )
     page.goto("/labels?slab=S")
     page.get_by_label("Paper").select_option("roll")
     page.goto("/identify")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Literal, cast
 
 import msgspec
@@ -14,14 +15,16 @@ from slabtrace.names import normalise_id, normalise_name, variety_key
 from slabtrace.records import Container, OrderRecord, Record
 from slabtrace.scans import parse_scan, scan_text
 from slabtrace.search import fold
-from slabtrace.stock import Filter, Stock
-from slabtrace.storage import keys
+from slabtrace.stock import Stock
+from slabtrace.storage import indexes, keys
 from slabtrace.storage.indexes import Facet
 from slabtrace_app.web.rendering import url
 
 # Of a yard with more locations than this, the smallest are found by their whole name only.
 _SEARCHED = 500
 _MOST = 12
+# Parsing one reply is far quicker than parsing hundreds. No name holds a control character.
+_NAMES_AS_LINES = r"return table.concat(redis.call('ZRANGE', KEYS[1], 0, ARGV[1]), '\n')"
 
 Kind = Literal["slab", "crate"]
 
@@ -52,11 +55,21 @@ def names_like(client: Client, facet: Facet, text: str) -> dict[str, int]:
         return {}
     catalogue = client.catalogue() if facet == "variety" else Catalogue()
     aliases = {variety.name: variety.aliases for variety in catalogue.varieties}
-    found = Stock(client, Filter().narrowed(facet, normalise_name(text))).names(facet)
-    for name, pieces in Stock(client).names(facet, _SEARCHED).items():
-        if len(found) < _MOST and any(wanted in fold(n) for n in (name, *aliases.get(name, ()))):
-            found[name] = pieces
-    return found
+    key = indexes.counts(facet, None, None)
+    listing = client.redis.eval(_NAMES_AS_LINES, 1, key, _SEARCHED - 1)
+    alike = [
+        name
+        for name, folded in _folded_lines(listing)
+        if wanted in folded or any(wanted in fold(alias) for alias in aliases.get(name, ()))
+    ]
+    names = [normalise_name(text), *alike[:_MOST]]
+    scores = zip(names, client.redis.zmscore(key, names), strict=True)
+    return {name: -round(score) for name, score in scores if score}
+
+
+@lru_cache(maxsize=4)
+def _folded_lines(listing: bytes) -> list[tuple[str, str]]:
+    return [(name, fold(name)) for name in listing.decode().split("\n")]
 
 
 def parsed(scan: str) -> tuple[Kind | None, str]:
