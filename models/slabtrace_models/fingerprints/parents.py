@@ -184,8 +184,12 @@ def _place(found: _Container) -> Place:
     centre, *outline = (
         (x, y) for x, y in np.vstack([centre_of(fit.outline), fit.outline]).round(1).tolist()
     )
-    share = fit.frame_share if fit.is_close_up else fit.share
-    share = round(min(1.0, share * piece.area_px / area(piece.outline)), 4)
+    share = 1.0
+    if not fit.whole:
+        without_holes = piece.area_px / area(piece.outline)
+        share = round(
+            min(1, without_holes * (fit.frame_share if fit.is_close_up else fit.share)), 4
+        )
     return Place(
         found.slab, found.image, centre, tuple(outline), fit.whole, piece.edges_seen, share
     )
