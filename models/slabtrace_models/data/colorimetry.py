@@ -1,4 +1,4 @@
-"""CIE L*a*b* under D65 for the 10° observer, and CIEDE2000.
+"""CIE L*a*b* under D65 for the 10° observer.
 
 The definitions are colour-science's, and the tests hold this module to them. It is not imported
 here because it takes seconds to load and milliseconds a spectrum.
@@ -6,7 +6,7 @@ here because it takes seconds to load and milliseconds a spectrum.
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from math import atan2, cos, degrees, exp, hypot, prod, radians, sin, sqrt
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -49,38 +49,6 @@ def srgb_hex(colour: Lab) -> str:
     linear = np.clip(_XYZ_TO_SRGB @ (ratio * _SRGB_WHITE), 0, 1)
     rgb = np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
     return "#" + bytes(round(255 * channel) for channel in rgb).hex()
-
-
-def delta_e(first: Lab, second: Lab) -> float:
-    """CIEDE2000 between two colours, with all three parametric factors at 1."""
-    stretch = 1.5 - _vividness((hypot(first[1], first[2]) + hypot(second[1], second[2])) / 2) / 2
-    (c1, h1), (c2, h2) = (_polar(colour[1] * stretch, colour[2]) for colour in (first, second))
-    turn = h2 - h1
-    if abs(turn) > 180:
-        turn -= 360 if turn > 0 else -360
-    hue = (h1 + turn / 2) % 360
-    chroma = (c1 + c2) / 2
-    off_grey = ((first[0] + second[0]) / 2 - 50) ** 2
-    hue_weight = (
-        1
-        - 0.17 * cos(radians(hue - 30))
-        + 0.24 * cos(radians(2 * hue))
-        + 0.32 * cos(radians(3 * hue + 6))
-        - 0.20 * cos(radians(4 * hue - 63))
-    )
-    d_lightness = (second[0] - first[0]) / (1 + 0.015 * off_grey / sqrt(20 + off_grey))
-    d_chroma = (c2 - c1) / (1 + 0.045 * chroma)
-    d_hue = 2 * sqrt(c1 * c2) * sin(radians(turn / 2)) / (1 + 0.015 * chroma * hue_weight)
-    rotation = -2 * _vividness(chroma) * sin(radians(60 * exp(-(((hue - 275) / 25) ** 2))))
-    return sqrt(d_lightness**2 + d_chroma**2 + d_hue**2 + rotation * d_chroma * d_hue)
-
-
-def _vividness(chroma: float) -> float:
-    return sqrt(chroma**7 / (chroma**7 + 25**7))
-
-
-def _polar(a: float, b: float) -> tuple[float, float]:
-    return hypot(a, b), degrees(atan2(b, a)) % 360
 
 
 @cache

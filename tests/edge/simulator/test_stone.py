@@ -5,13 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slabtrace.messages import check_curve
+from slabtrace.shades.difference import delta_e
 from slabtrace_edge.simulator.examples import examples
 from slabtrace_edge.simulator.instruments import photo, spectrum
 from slabtrace_edge.simulator.minerals import WAVELENGTHS_NM
 from slabtrace_edge.simulator.stone import Block
 from slabtrace_edge.simulator.surface import FINISHES
 from slabtrace_edge.simulator.varieties import LOOK_ALIKES, NAMES, NEWCOMER, RECIPES, catalogue
-from slabtrace_models.data.colorimetry import delta_e, lab
+from slabtrace_models.data.colorimetry import lab
 from slabtrace_models.data.images import blank_reason, decode_image
 
 

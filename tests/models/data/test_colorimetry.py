@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from slabtrace_models.data.colorimetry import delta_e, lab, srgb_hex
+from slabtrace.shades.difference import delta_e
+from slabtrace_models.data.colorimetry import lab, srgb_hex
 
 OBSERVER = "CIE 1964 10 Degree Standard Observer"
 COLOURS = st.tuples(st.integers(0, 100), st.integers(-100, 100), st.integers(-100, 100))
