@@ -7,7 +7,7 @@ from slabtrace.errors import BadInput
 from slabtrace.messages import check_text
 
 # ISO/IEC 15424: a flag, the symbology's letter and a modifier. Caps Lock turns the letter's case.
-_AIM_PREFIX = re.compile(r"\][A-Za-z][0-9]")
+AIM_PREFIX = re.compile(r"\][A-Za-z][0-9]")
 _AIM_GS1 = ("]c1", "]d2", "]d5", "]q3", "]q4", "]e0", "]j1")
 _AIM_WITH_ECI = ("]d4", "]d5", "]q2", "]q4")
 _ECI_DESIGNATOR = re.compile(r"\\\d{6}")
@@ -36,7 +36,7 @@ def scan_text(raw: str) -> str:
     text, prefix = raw.strip(" \t\r\n\x02\x03"), ""
     if "\ufffd" in text:
         raise BadInput(f"garbled scan {text!r:.80}: scan it again")
-    if _AIM_PREFIX.match(text):
+    if AIM_PREFIX.match(text):
         prefix, text = text[:3].lower(), text[3:]
     if prefix in _AIM_WITH_ECI:
         text = _ECI_DESIGNATOR.sub("", text)

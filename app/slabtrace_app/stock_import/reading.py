@@ -8,9 +8,16 @@ from msgspec import Struct
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace.names import name_key
-from slabtrace_app.stock_import.columns import CHOICES, HEADINGS, SIDES, Column, find_header
+from slabtrace_app.stock_import.columns import (
+    CHOICES,
+    HEADINGS,
+    SIDES,
+    Column,
+    find_header,
+    has_slabs,
+)
 from slabtrace_app.stock_import.lengths import MM_PER_UNIT
-from slabtrace_models.readers.tables import Row, Table, read_tables
+from slabtrace_models.readers.tables import Row, SheetRows, read_tables
 
 
 class ListOptions(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -44,7 +51,9 @@ class Sheet(NamedTuple):
 def read_sheets(data: bytes, options: ListOptions) -> list[Sheet]:
     """The sheet that is named, or else those that could be the list. There is at least one."""
     tables = read_tables(
-        data, options.encoding, lambda rows: _has_slabs(_sheet(Table(None, list(rows)), options))
+        data,
+        options.encoding,
+        lambda rows: _has_slabs(_sheet(SheetRows(None, list(rows)), options)),
     )
     if options.sheet is not None:
         names = [table.sheet or "" for table in tables]
@@ -61,15 +70,14 @@ def read_sheets(data: bytes, options: ListOptions) -> list[Sheet]:
     return list(filter(_has_slabs, sheets)) or sheets
 
 
-def _sheet(table: Table, options: ListOptions) -> Sheet:
+def _sheet(table: SheetRows, options: ListOptions) -> Sheet:
     rows = [Row(number, [cell.strip() for cell in cells]) for number, cells in table.rows]
     index, columns = find_header([row.cells for row in rows], options.columns, options.units)
     return Sheet(table.sheet, columns, rows[index + 1 :])
 
 
 def _has_slabs(sheet: Sheet) -> bool:
-    fields = [column.field for column in sheet.columns if column.field in HEADINGS]
-    return "slab" in fields and len(fields) > 1
+    return has_slabs(sheet.columns)
 
 
 def _require(what: str, given: str, choices: Sequence[str]) -> None:

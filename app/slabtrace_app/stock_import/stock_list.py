@@ -2,19 +2,27 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from slabtrace.errors import BadInput
 from slabtrace.messages import SizeMm, check_attributes, check_id, check_text
 from slabtrace.names import name_key, normalise_name
-from slabtrace_app.stock_import.columns import ATTRIBUTE, HEADINGS, SIDES, Column, headings_of
+from slabtrace_app.stock_import.columns import ATTRIBUTE, SIDES, Column, heading_words, headings_of
+from slabtrace_app.stock_import.entries import Entry, entries
 from slabtrace_app.stock_import.lengths import length_mm, split_unit
+from slabtrace_app.stock_import.numbering import with_full_ids
 from slabtrace_models.readers.tables import Row
 
-_TOTAL = re.compile(r"(grand |sub-? ?)?(total[es]?|totaux|sum(me)?|gesamt|toplam)\b", re.IGNORECASE)
-_BLANK = re.compile(r"[-–—]*|n/a", re.IGNORECASE)
+_ROCK_TYPE = re.compile(
+    r"granit[eo]?|marble|m[aá]rmo(l|re?)?|marbre|mermer|quartz(ite)?|quarzite?|[cq]uar(c|tz)it[ao]"
+    r"|limestone|sandstone|soapstone|dolomite|travertin[eo]?|onyx|slate|basalt|porcelain"
+)
+_NAMES_VARIETY = {"color", "colour", "cor", "colore", "farbe", "product", "item", "name", "stone"}
+_COUNTS = {"qty", "quantity", "pcs", "pieces", "slabs", "cantidad", "qtd", "anzahl", "adet"}
+# A block may be thicker than it is wide, but not by this much.
+_MOST_THICKNESS_BY_SIDE = 5
 
 
 class ListedSlab(Struct, kw_only=True):
@@ -48,22 +56,23 @@ class StockList(Struct):
 def parse(columns: Sequence[Column], rows: Sequence[Row]) -> StockList:
     """Raises BadInput where the columns leave a question that only the user can answer."""
     _require_slab_column(columns, rows)
-    data = [(number, *_cells(columns, row)) for number, row in rows if _is_data(columns, row)]
+    data = with_full_ids(entries(columns, rows))
     units = {column.field: column.unit for column in columns}
-    _require_units(columns, [cells for _, cells, _ in data])
-    by_block = _is_numbered_by_block([cells for _, cells, _ in data])
+    sound = [entry for entry in data if not entry.fault]
+    _require_units(columns, [entry.cells for entry in sound])
+    _require_variety_column(columns, [entry.cells for entry in sound])
     result = StockList(has_bundles="bundle" in units)
     by_id: dict[str, ListedSlab] = {}
-    for number, cells, attributes in data:
+    for entry in data:
         try:
-            slab = _slab(number, _with_full_ids(cells) if by_block else cells, attributes, units)
+            slab = _slab(entry, units)
             first = by_id.setdefault(slab.id, slab)
             if first is not slab:
                 raise BadInput(f"the slab {slab.id} is listed in row {first.row} already")
         except BadInput as error:
-            result.refused.append(RowNote(number, str(error)))
+            result.refused.append(RowNote(entry.row, str(error)))
     result.slabs = list(by_id.values())
-    result.notes = _keep_bundles_in_one_place(result.slabs)
+    result.notes = [*_keep_bundles_in_one_place(result.slabs), *_counts(columns, result.slabs)]
     return result
 
 
@@ -73,6 +82,9 @@ def _require_slab_column(columns: Sequence[Column], rows: Sequence[Row]) -> None
             f"no column gives the slabs' IDs. Say which of {headings_of(columns)} does "
             "(--column 'HEADING=slab')"
         )
+    slab = next(column.heading for column in columns if column.field == "slab")
+    if slab and any(column.heading == slab and column.field == ATTRIBUTE for column in columns):
+        raise BadInput(f"it has two columns {slab!r}; put the tables below each other")
     if not rows:
         raise BadInput("it has a header, but no rows below it")
 
@@ -99,53 +111,26 @@ def _require_units(columns: Sequence[Column], data: Sequence[dict[str, str]]) ->
         )
 
 
-def _is_data(columns: Sequence[Column], row: Sequence[str]) -> bool:
-    """Totals, and the header again on a later page, are not."""
-    filled = [cell for cell in row if cell]
-    named = {column.field: cell for column, cell in zip(columns, row, strict=False)}
-    is_total = (
-        filled and _TOTAL.match(filled[0]) and not (named.get("slab") and named.get("variety"))
-    )
-    is_header = all(column.heading == cell for column, cell in zip(columns, row, strict=False))
-    return bool(filled) and not is_total and not is_header
-
-
-def _cells(columns: Sequence[Column], row: Sequence[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """The cells that are not blank: the fields by name, and the attributes by heading."""
-    filled = [
-        (c, cell) for c, cell in zip(columns, row, strict=False) if not _BLANK.fullmatch(cell)
+def _require_variety_column(columns: Sequence[Column], data: Sequence[dict[str, str]]) -> None:
+    """Many lists give the type of rock as the material, and the variety as its colour."""
+    names = [name_key(cells["variety"]) for cells in data if "variety" in cells]
+    others = [
+        column
+        for column in columns
+        if column.field == ATTRIBUTE and _NAMES_VARIETY.intersection(heading_words(column.heading))
     ]
-    fields = {column.field: cell for column, cell in filled if column.field in HEADINGS}
-    if any(row[len(columns) :]):
-        fields["surplus"] = next(filter(None, row[len(columns) :]))
-    return fields, {c.heading: normalise_name(cell) for c, cell in filled if c.field == ATTRIBUTE}
+    if others and 2 * sum(bool(_ROCK_TYPE.fullmatch(name)) for name in names) > len(names):
+        raise BadInput(
+            f"its varieties are types of rock. Say whether "
+            f"{headings_of(others)} gives the variety (--column 'HEADING=variety'), or is to be "
+            "left out (--column 'HEADING=ignore')"
+        )
 
 
-def _is_numbered_by_block(data: Sequence[dict[str, str]]) -> bool:
-    """Whether the slab column counts 1, 2, 3 within each block, and so is no ID by itself."""
-    numbers = [cells["slab"] for cells in data if "slab" in cells and "block" in cells]
-    return 2 * sum(_is_ordinal(text) and int(text) < 100 for text in numbers) > len(numbers)
-
-
-def _is_ordinal(text: str) -> bool:
-    return text.isdecimal() and len(text) <= 3
-
-
-def _with_full_ids(cells: dict[str, str]) -> dict[str, str]:
-    if not _is_ordinal(cells.get("slab", "")):
-        return cells
-    if "block" not in cells:
-        raise BadInput(f"it has the slab number {cells['slab']}, but no block")
-    return cells | {"slab": f"{cells['block']}/{cells['slab']}"}
-
-
-def _slab(
-    row: int, cells: dict[str, str], attributes: dict[str, str], units: dict[str, str | None]
-) -> ListedSlab:
-    if "surplus" in cells:
-        raise BadInput(f"it has more cells than the header: {cells['surplus']!r:.40}")
-    if "slab" not in cells:
-        raise BadInput("it has no slab ID")
+def _slab(entry: Entry, units: dict[str, str | None]) -> ListedSlab:
+    row, cells, attributes, fault = entry
+    if fault:
+        raise BadInput(fault)
     ids = {key: check_id(key, cells[key]) for key in ("slab", "block", "bundle") if key in cells}
     names = {
         key: check_text(key, normalise_name(cells[key]))
@@ -169,17 +154,43 @@ def _slab(
 
 def _size(cells: dict[str, str], units: dict[str, str | None]) -> SizeMm | None:
     """From three columns, or from one such as "300 x 180 x 2", with or without the thickness."""
-    joined, unit = split_unit(cells.get("size", ""))
-    parts = re.split(r"\s*[x×*]\s*", joined, flags=re.IGNORECASE) if joined else []
-    given = {
-        side: (text, unit or units["size"]) for side, text in zip(SIDES, parts, strict=False)
-    } | {side: (cells[side], units[side]) for side in SIDES if side in cells}
+    given = _joined_sides(cells["size"], units["size"]) if "size" in cells else {}
+    given |= {side: (cells[side], units[side]) for side in SIDES if side in cells}
     if not given.keys() - {"thickness"}:
         return None
     if absent := [side for side in SIDES if side not in given]:
         raise BadInput(f"its size has no {absent[0]}")
     length, width, thickness = (length_mm(side, *given[side]) for side in SIDES)
+    if thickness > _MOST_THICKNESS_BY_SIDE * min(length, width):
+        raise BadInput(
+            f"it would be {length:g} mm long, {width:g} mm wide and {thickness:g} mm thick; "
+            "check the order and the units"
+        )
     return length, width, thickness
+
+
+def _joined_sides(size: str, column_unit: str | None) -> dict[str, tuple[str, str | None]]:
+    """Each side's text, and its unit unless the text has one."""
+    parts = re.split(r"\s*[x×*]\s*", size, flags=re.IGNORECASE)
+    if len(parts) > len(SIDES):
+        raise BadInput(f"its size {size!r:.40} has more than three numbers")
+    unit = split_unit(size)[1] or column_unit
+    if len(parts) == len(SIDES) and column_unit not in (None, unit) and not split_unit(parts[0])[1]:
+        # Where slabs are measured in inches, their thickness is still metric.
+        if column_unit != "in":
+            raise BadInput(f"its size {size!r:.40} may be in {column_unit} or in {unit}")
+        unit = column_unit
+    return {side: (text, unit) for side, text in zip(SIDES, parts, strict=False)}
+
+
+def _counts(columns: Sequence[Column], slabs: Sequence[ListedSlab]) -> Iterator[RowNote]:
+    """Names the rows that stand for several slabs. A quantity with decimals is an area."""
+    for heading in (c.heading for c in columns if "".join(heading_words(c.heading)) in _COUNTS):
+        counts = {slab.row: slab.attributes.get(heading, "1") for slab in slabs}
+        if all(count.isdecimal() for count in counts.values()):
+            for row, count in counts.items():
+                if int(count) > 1:
+                    yield RowNote(row, f"it is taken for one slab, though its {heading} is {count}")
 
 
 def _keep_bundles_in_one_place(slabs: Sequence[ListedSlab]) -> list[RowNote]:

@@ -12,24 +12,27 @@ _SIZE = re.compile(rf"{_SIDE}[x×*]\s*{_SIDE}[x×*]\s*{_SIDE}(mm|cm|m)?", re.IGN
 _MM_IN = {"mm": 1, "cm": 10, "m": 1000}
 # Slabs are 2 or 3 cm thick, so a smaller number without its unit is likely not in millimetres.
 _LEAST_PLAIN_MM = 5
-_LONGEST_MM = 100_000
+_LONGEST_MM = 10_000
+_THOUSANDS = re.compile(r"^([1-9])[.,](?=\d{3}$)")
 _NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9]*)")
 
 
 def parse_size(text: str) -> SizeMm:
     """
-    >>> parse_size("3000x1800x20"), parse_size("300 x 180 x 2,5 cm")
+    >>> parse_size("3,000x1.800x20"), parse_size("300 x 180 x 2,5 cm")
     ((3000.0, 1800.0, 20.0), (3000.0, 1800.0, 25.0))
     """
     if not (found := _SIZE.fullmatch(text.strip())):
         raise BadInput(f"{text!r} is no size: give length, width and thickness, as 3000x1800x20")
     *sides, unit = found.groups()
     factor = _MM_IN[(unit or "mm").lower()]
+    if factor == 1:  # nobody measures stone to a micrometre
+        sides = [_THOUSANDS.sub(r"\1", side) for side in sides]
     length, width, thickness = (round(float(s.replace(",", ".")) * factor, 3) for s in sides)
     if not unit and min(length, width, thickness) < _LEAST_PLAIN_MM:
         raise BadInput(f"the size {text} needs its unit: add mm, cm or m")
     if not all(0 < side <= _LONGEST_MM for side in (length, width, thickness)):
-        raise BadInput(f"the size {text} has a side of 0, or of over 100 m")
+        raise BadInput(f"the size {text} has a side of 0, or of over 10 m")
     return length, width, thickness
 
 
@@ -45,7 +48,7 @@ def parse_range(text: str) -> list[str]:
     first, dots, last = text.rpartition("..")
     if not dots:
         raise BadInput(f"{text!r} is no range: give its first and last ID, as B-1021/01..60")
-    return ids_between(first.strip(), last.strip())
+    return ids_between(first.rstrip(". ").strip(), last.strip())
 
 
 def ids_between(first: str, last: str) -> list[str]:

@@ -15,15 +15,15 @@ _RUSSIAN = "фисвуапршолдьтщзйкыегмцчня"
 # For each layout, characters that IDs and commands use, and what arrives in their place.
 _LAYOUTS = {
     "UK": ('@"', '"@'),
-    "German": ("@-/_:yzYZ", '"ß-?ÖzyZY'),
+    "German": ("@-/_:yzYZ]", '"ß-?ÖzyZY+'),
     "Swiss": ("@-/_:yzYZ", "\"'-?ézyZY"),
-    "Spanish": ("@-/_:", "\"'-?Ñ"),
-    "Italian": ("@-/_:", "\"'-?ç"),
+    "Spanish": ("@-/_:]", "\"'-?Ñ+"),
+    "Italian": ("@-/_:]", "\"'-?ç+"),
     "Portuguese": ("@-/_:", "\"'-?Ç"),
-    "Brazilian": ("/:", ";Ç"),
+    "Brazilian": ("/:]", ";Ç["),
     "Swedish or Finnish": ("@-/_:", '"+-?Ö'),
-    "Turkish": ("@-/_.:i", "'*.?çŞı"),
-    "French": ("@-/_.:aqwzmAQWZM1234567890", "2)!°:Mqazw,QAZW?&é\"'(-è_çà"),
+    "Turkish": ("@-/_.:i]", "'*.?çŞıü"),
+    "French": ("@-/_.:aqwzmAQWZM1234567890]", "2)!°:Mqazw,QAZW?&é\"'(-è_çà$"),
     "Russian": ("@/.:" + string.ascii_letters, '".юЖ' + _RUSSIAN + _RUSSIAN.upper()),
 }
 _FIX = "Set the scanner to this computer's keyboard layout, or the computer to US English"
@@ -73,6 +73,10 @@ def as_sent(scan: str) -> dict[str, str]:
     return {name: sent for name, table in tables.items() if (sent := scan.translate(table)) != scan}
 
 
+def as_received(sent: str, layout: str) -> str:
+    return sent.translate(str.maketrans(*_LAYOUTS[layout]))
+
+
 def wrong_layout(names: list[str]) -> str:
     """Words for the operator, given the layouts that explain a scan."""
     which = f" ({' or '.join(names[:3])}{', or the like' * (len(names) > 3)})" if names else ""
@@ -86,7 +90,7 @@ def check_test_text(arrived: str) -> None:
     if arrived.swapcase() == TEST_TEXT:
         raise BadInput("Caps Lock is on, which changes every ID with a letter: switch it off")
     for pressed, caps_lock in (TEST_TEXT, ""), (TEST_TEXT.swapcase(), "Caps Lock is on, and "):
-        gives = {name: pressed.translate(str.maketrans(*keys)) for name, keys in _LAYOUTS.items()}
+        gives = {name: as_received(pressed, name) for name in _LAYOUTS}
         if names := [name for name, text in gives.items() if text == arrived]:
             raise BadInput(caps_lock + wrong_layout(names))
     raise BadInput(f"{TEST_TEXT} arrived as {arrived:.60}: {wrong_layout([])}")

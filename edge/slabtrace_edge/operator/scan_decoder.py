@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from slabtrace.errors import BadInput
 from slabtrace.names import normalise_id
-from slabtrace.scans import parse_scan
+from slabtrace.scans import AIM_PREFIX, parse_scan
 from slabtrace_edge.measurements import NEW_ID
 from slabtrace_edge.operator import keyboard_layouts
 
@@ -16,7 +16,7 @@ COMMANDS = (
     *("done", "cancel", "undo", "resume", "accept", "confirm", "test"),
 )
 
-_USUAL_ID = re.compile(r"[A-Za-z0-9]+([-/_.][A-Za-z0-9]+)+")
+_USUAL_ID = re.compile(r"[A-Za-z0-9]+([-/_.][A-Za-z0-9]+)+|[A-Z]*[0-9]{3,}")
 
 
 class Command(NamedTuple):
@@ -44,18 +44,27 @@ def check_id_pattern(id: str, id_pattern: str | None) -> str:
     if id_pattern and (re.fullmatch(id_pattern, id) or NEW_ID.fullmatch(id)):
         return id
     as_sent = keyboard_layouts.as_sent(id)
-    if not id_pattern:
-        as_sent.pop("Russian", None)  # an ID may well be in Cyrillic
-    names = [name for name, sent in as_sent.items() if re.fullmatch(id_pattern or _USUAL_ID, sent)]
+    names = [name for name, sent in as_sent.items() if _explains(name, sent, id, id_pattern)]
     cause = names and f"It may be {as_sent[names[0]]}, if {keyboard_layouts.wrong_layout(names)}"
     if not id_pattern:
-        if names and not id.isascii():
+        if names:
             raise BadInput(f"{id}: NOT recorded. {cause}. If the ID is right, set `id_pattern`")
         return id
     if re.fullmatch(id_pattern, id.swapcase()):
         cause = f"It may be {id.swapcase()}, if Caps Lock is on"
     refusal = f"{id}: NOT recorded, as it does not fit this station's IDs, {id_pattern}"
     raise BadInput(f"{refusal}. {cause}" if cause else refusal)
+
+
+def _explains(layout: str, sent: str, id: str, id_pattern: str | None) -> bool:
+    """Whether `id` is likely what that layout has made of `sent`."""
+    if AIM_PREFIX.match(sent):
+        return True
+    if id_pattern:
+        return bool(re.fullmatch(id_pattern, sent))
+    if layout == "Russian" or _USUAL_ID.fullmatch(id):  # an ID may well be in Cyrillic
+        return False
+    return bool(_USUAL_ID.fullmatch(sent)) and keyboard_layouts.as_received(sent, layout) == id
 
 
 def _checked(command: Command) -> Command:

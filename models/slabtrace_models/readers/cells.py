@@ -31,6 +31,14 @@ _SPELT_MODES = {
 _WET = dict.fromkeys(["wet", "yes", "y", "true", "1", "x"], True) | dict.fromkeys(
     ["dry", "no", "n", "false", "0", ""], False
 )
+_SUMMARY = re.compile(
+    r"(grand|sub)?total[se]?|sum|summe|gesamt(ergebnis)?|suma|som+a|somme|toplam|合计|合計"
+    r"|mean|average|avg|mittelwert|media|média|promedio|moyenne|ortalama|平均"
+    r"|median|min(imum)?|max(imum)?|std?dev|standarddeviation"
+)
+_OTHER_QUANTITY = re.compile(
+    r"(absorbance|abs\.?|k/s|(absolute |relative )?irradiance)\s*([\[(].*)?", re.IGNORECASE
+)
 
 
 def clean(cell: str) -> str:
@@ -49,6 +57,16 @@ def heading(cell: str) -> str:
 def is_dashes(cell: str) -> bool:
     """SpectraMagic writes dashes for what was not measured."""
     return "--" in cell and not cell.strip("- ")
+
+
+def names_summary(cell: str) -> bool:
+    """Whether it is the name of a figure that is computed from readings, such as their mean."""
+    return bool(_SUMMARY.fullmatch(heading(cell)))
+
+
+def names_other_quantity(cell: str) -> bool:
+    """Whether it is the name of a spectral quantity that could pass for reflectance."""
+    return bool(_OTHER_QUANTITY.fullmatch(cell.strip()))
 
 
 def text(cell: str, where: str) -> str | None:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from slabtrace.errors import BadInput
 from slabtrace_models.readers import cells
+from slabtrace_models.readers.context import NoSpectra
 from slabtrace_models.readers.tables.rows import TITLE_ROWS, Row, column_letters
 
 Bands = list[tuple[float, int]]
@@ -17,7 +18,7 @@ FEWEST_BANDS = 3
 # For each field, the headings that it may have. Where a table has several, the first wins.
 _FIELDS = {
     "label": ("variety", "label"),
-    "specimen": ("specimen", "specimenid", "slab", "slabid"),
+    "specimen": ("specimen", "specimenid", "slab", "slabid", "(specimen|slab)(no|nr|number|code)"),
     "specular": ("specular", "specularcomponent"),
     "finish": ("finish",),
     "wet": ("wet",),
@@ -30,6 +31,7 @@ _NAMES = (
     "nom|nome|nombre|naam|nazwa|isim|bezeichnung|probenname|データ名|名前|名称|样品名称",
     "sample",
     "sampleid",
+    "samplecode",
     "id",
 )
 _SAYS_PERCENT = re.compile(r"%R\b|\bR ?\(?%|reflectance\W{0,3}(in )?(%|percent)", re.IGNORECASE)
@@ -90,6 +92,17 @@ def says_percent(top: Sequence[Row], first: Row) -> bool:
     headed = any("%" in cell and cells.wavelength_nm(cell) for r in top[-1:] for cell in r.cells)
     signs = sum(cell.rstrip().endswith("%") for cell in first.cells)
     return titled or headed or signs >= max(1, min(FEWEST_BANDS, len(first.cells) - 1))
+
+
+def check_title(titles: Sequence[Row]) -> None:
+    """Refuses a table whose title, or an entry such as `YUNITS=`, names another quantity."""
+    for row in titles:
+        last = next(filter(str.strip, reversed(row.cells)), "")
+        if cells.names_other_quantity(quantity := re.split("[:=]", last)[-1]):
+            raise NoSpectra(
+                f"its spectra are not reflectance: row {row.number} says {quantity.strip():.40}; "
+                "save them as reflectance"
+            )
 
 
 def locate_cell(head: Row, row: Row, column: int) -> str:

@@ -12,6 +12,7 @@ from slabtrace_models.readers import cells
 from slabtrace_models.readers.context import NoSpectra, ReadContext, Scale
 from slabtrace_models.readers.header import (
     FEWEST_BANDS,
+    check_title,
     check_width,
     is_remark,
     locate_cell,
@@ -24,13 +25,11 @@ from slabtrace_models.readers.tables.rows import TITLE_ROWS, Row, column_letters
 
 _WAVELENGTHS = re.compile(r"(wave(lengths?)?|wl|wvl|lambda|λ)(in)?(nm|nanomet(er|re)s?)?|nm")
 _UNIT = re.compile(r"[\[(].*[\])]|nm|-")
-_NOT_REFLECTANCE = re.compile(
-    r".*\bcounts\b.*|(abs(orbance)?|k/s|(absolute |relative )?irradiance|scope.*)\s*([\[(].*)?",
-    re.IGNORECASE,
-)
+_COUNTS = re.compile(r".*\bcounts\b.*|scope.*", re.IGNORECASE)
 # Beside a column of reflectance, these are the raw signals from which it was computed.
 _RAW_SIGNALS = ("sample", "dark", "ref", "reference", "white")
 _QUANTITY = re.compile(r"(reflect|transmi)(ance|ion|ttance|ssion)")
+_SYMBOL = re.compile(r"% ?[RT]|[RT] ?[\[(]?%[\])]?")
 # Numbers under no known heading are wavelengths if they cross this range in even steps.
 _CROSSED_NM = (450, 650)
 _FEWEST_UNHEADED = 8
@@ -107,10 +106,13 @@ def read(
     columns = _reflectance_columns(head, body, layout.column)
     if says_percent(top, body[0]) or any("%" in head.at(column) for column in columns):
         stated = Scale.PERCENT
+    else:
+        check_title(top[: layout.heading_row])
     found = []
     for column in columns:
+        stem = context.stem if len(columns) == 1 else f"{context.stem} {column}"
         with context.record():
-            found.append(_spectrum(head, bands, column, context.stem))
+            found.append(_spectrum(head, bands, column, stem))
     return as_fractions(found, context, stated)
 
 
@@ -148,13 +150,24 @@ def _reflectance_columns(head: Row, body: Sequence[Row], nm_column: int) -> list
             )
     right = range(nm_column + 1, len(head.cells))
     filled = [n for n in right if any(cells.number(row.at(n)) is not None for row in body)]
-    columns = [n for n in filled if not _NOT_REFLECTANCE.fullmatch(cells.clean(head.at(n)))]
+    for column in filled:
+        if _WAVELENGTHS.fullmatch(cells.heading(head.at(column))):
+            raise BadInput(
+                f"{locate_cell(head, head, column)}: the table has a second column of wavelengths; "
+                "keep one, and head each spectrum with its name"
+            )
+    columns = [n for n in filled if not _is_other_quantity(cells.clean(head.at(n)))]
+    columns = [n for n in columns if not cells.names_summary(head.at(n))] or columns
     if any(_QUANTITY.match(cells.heading(head.at(n))) for n in columns):
         columns = [n for n in columns if cells.heading(head.at(n)) not in _RAW_SIGNALS]
     if filled and not columns:
         held = ", ".join(cells.clean(head.at(n))[:40] for n in filled[:6])
         raise NoSpectra(f"its spectra are not reflectance, but {held}; save them as reflectance")
     return columns
+
+
+def _is_other_quantity(heading: str) -> bool:
+    return cells.names_other_quantity(heading) or bool(_COUNTS.fullmatch(heading))
 
 
 def _spectrum(head: Row, bands: dict[float, Row], column: int, stem: str) -> RawSpectrum:
@@ -164,8 +177,8 @@ def _spectrum(head: Row, bands: dict[float, Row], column: int, stem: str) -> Raw
         return locate_cell(head, rows[band], column)
 
     name = cells.text(head.at(column), locate_cell(head, head, column))
-    if not name or _QUANTITY.fullmatch(cells.heading(name)):
-        name = stem if head.number or len(head.cells) == 2 else f"{stem} {column}"
+    if not name or _QUANTITY.fullmatch(cells.heading(name)) or _SYMBOL.fullmatch(name):
+        name = stem
     # Where the lamp gives no light, programs write NaN or infinity, each in its own way.
     low, high = reliable_range_nm(list(bands))
     noise = {

@@ -13,6 +13,7 @@ from slabtrace_models.readers.header import (
     FEWEST_BANDS,
     Bands,
     Header,
+    check_title,
     check_width,
     find_header,
     is_remark,
@@ -24,11 +25,6 @@ from slabtrace_models.readers.tables import Row
 from slabtrace_models.readers.vendors import spectramagic
 
 _DECIMAL = re.compile(r"\d[.,]\d")
-_SUMMARY = re.compile(
-    r"(grand|sub)?total[se]?|sum|summe|gesamt(ergebnis)?|suma|som+a|somme|toplam|合计|合計"
-    r"|mean|average|avg|mittelwert|media|média|promedio|moyenne|ortalama|平均"
-    r"|median|min(imum)?|max(imum)?|std?dev|standarddeviation"
-)
 
 
 def read(rows: Sequence[Row], context: ReadContext) -> list[NamedSpectrum]:
@@ -39,6 +35,8 @@ def read(rows: Sequence[Row], context: ReadContext) -> list[NamedSpectrum]:
     if not (body := [row for row in below if not is_remark(row)]):
         return []
     stated = Scale.PERCENT if says_percent(rows[: index + 1], body[0]) else None
+    if not stated:
+        check_title(rows[:index])
     header = Header.of(rows[index], body)
     return read_under(header, _until_next_header(header, below, context), context, stated)
 
@@ -112,10 +110,12 @@ def _measured_bands(header: Header, bands: Bands, row: Row) -> Bands:
 
 
 def _is_summary(header: Header, row: Row) -> bool:
-    """A spreadsheet's row of totals: that one word, beside numbers alone."""
-    others = (row.at(column).strip() for column in header.others)
-    words = [word for word in others if word[:1].isalpha()]
-    return len(words) == 1 and bool(_SUMMARY.fullmatch(cells.heading(words[0])))
+    """A spreadsheet's row of totals: that one word in place of a name, beside numbers alone."""
+    words = [column for column in header.others if row.at(column).strip()[:1].isalpha()]
+    if len(words) != 1 or not cells.names_summary(row.at(words[0])):
+        return False
+    naming = [column for column in _naming_columns(header) if row.at(column).strip("- ")]
+    return not naming or words[0] in naming
 
 
 def _spectrum(header: Header, row: Row, bands: Bands, n: int) -> RawSpectrum:
@@ -130,6 +130,9 @@ def _spectrum(header: Header, row: Row, bands: Bands, n: int) -> RawSpectrum:
         return ("", "") if column is None else (row.at(column), header.locate(row, column))
 
     try:
+        for column in header.others:
+            if cells.names_other_quantity(row.at(column)):
+                raise BadInput(f"row {row.number} is not reflectance, but {row.at(column):.40}")
         check_width(header.width, row)
         values = cells.numbers([row.at(column) for _, column in bands], locate)
     except BadInput as error:
@@ -151,9 +154,13 @@ def _spectrum(header: Header, row: Row, bands: Bands, n: int) -> RawSpectrum:
 
 
 def _name(header: Header, row: Row) -> str | None:
-    """The first that is filled in: a name, the specimen, the variety, or the row's first cell."""
-    fields = [header.fields[name] for name in ("specimen", "label") if name in header.fields]
-    for column in (*header.names, *fields, *(n for n in header.others[:1] if n == 0)):
+    for column in _naming_columns(header):
         if row.at(column).strip("- "):
             return cells.text(row.at(column), header.locate(row, column))
     return None
+
+
+def _naming_columns(header: Header) -> list[int]:
+    """Best first: a name, the specimen, the variety, or the row's first cell."""
+    fields = [header.fields[name] for name in ("specimen", "label") if name in header.fields]
+    return [*header.names, *fields, *(n for n in header.others[:1] if n == 0)]

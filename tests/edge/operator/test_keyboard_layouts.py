@@ -69,3 +69,17 @@ def test_each_barcode_on_the_sheet_means_its_caption():
                 assert f"@{word} {text}".strip() == caption.replace("&lt;", "<").replace(
                     "&gt;", ">"
                 )
+
+
+@pytest.mark.parametrize(
+    "scan", ["AB'1021-07", "AB+1021-07", "AB*1021.07", "AB-1021;07", "&àé&", "+C0ABß1021-07"]
+)
+def test_an_id_from_a_wrong_layout_is_refused_with_no_pattern(scan):
+    with pytest.raises(BadInput, match="keyboard layout"):
+        decode_scan(scan)
+    assert decode_scan(scan, ".+").text == scan
+
+
+@pytest.mark.parametrize("id", ["AB-1021.07", "B(1)2", "Béton", "Muğla-Ş7", "Б-12/3", "A 12"])
+def test_an_unusual_id_that_no_layout_explains_is_taken(id):
+    assert decode_scan(id).text == id

@@ -210,3 +210,38 @@ def test_a_cell_reads_as_it_shows_but_keeps_its_decimals(value, number_format, s
     book.active["A1"], book.active["A1"].number_format = value, number_format
     book.save(file)
     assert read_tables(file.getvalue())[0].rows[0].cells == [shown]
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (lines([["Slab", "Operator", *GRID], ["1021", "Max", *PERCENT]], ","), ["1021"]),
+        (lines([["No", "Slab No.", *GRID], ["1", "B-1", *PERCENT]], ","), ["B-1"]),
+        (lines([["nm", "A", "Mean", "StDev"], *([*p, p[1], "1.4"] for p in PAIRS)], ","), ["A"]),
+        (lines([["Wavelength nm.", "R%"], *PAIRS], ","), ["B-7"]),
+        (cgats(["SAMPLE_NAME", *(f"nm{nm}" for nm in GRID)], ["A", *PERCENT, "# wet"]), ["A"]),
+    ],
+    ids=["operator", "slab number", "columns of statistics", "symbol", "comment"],
+)
+def test_each_reading_and_nothing_else_is_read_under_its_own_name(text, names):
+    spectra = read(text)
+    assert [one.name for one in spectra] == names
+    assert spectra[0].reflectance == pytest.approx(RAMP)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Absorbance\n" + lines([["Name", *GRID], ["A", *RAMP]], ","), "not reflectance"),
+        ("##YUNITS=ABSORBANCE\n" + lines(PAIRS, ","), "not reflectance"),
+        (lines([["nm", "Abs."], *PAIRS], ","), "not reflectance"),
+        (lines([["Name", "Type", *GRID], ["A", "K/S", *PERCENT]], ","), "not reflectance"),
+        (cgats([f"SPEC_{nm}" for nm in GRID], PERCENT, keywords="MEAS_TYPE EMISSION\n"), "light"),
+        (lines([["nm", "%R"] * 2, *(pair * 2 for pair in PAIRS)], ","), "second column"),
+        ("[BATCH_DATA 0]\nBAT_NAME=B\nBAT_REFLPOINTS=31\n", "has no BAT_R"),
+    ],
+    ids=["title", "units", "heading", "row", "lamp", "two grids", "no values"],
+)
+def test_what_only_resembles_a_reading_is_refused(text, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(text)

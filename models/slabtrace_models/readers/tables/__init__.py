@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from slabtrace_models.readers.tables import delimited, workbook
-from slabtrace_models.readers.tables.rows import Row, Table, column_letters
+from slabtrace_models.readers.tables.rows import Row, SheetRows, column_letters
 from slabtrace_models.readers.tables.text import check_encoding, decode_text, read_limited
 
 __all__ = [
     "Row",
-    "Table",
+    "SheetRows",
     "check_encoding",
     "column_letters",
     "decode_text",
@@ -21,7 +21,7 @@ def read_tables(
     data: bytes,
     encoding: str | None = None,
     has_header: Callable[[Sequence[Row]], object] | None = None,
-) -> list[Table]:
+) -> list[SheetRows]:
     """Each visible sheet of a workbook, or the one table of a text file.
 
     `has_header` tells whether the first rows, split by some separator, hold the caller's header.
@@ -31,4 +31,4 @@ def read_tables(
     """
     if workbook.is_workbook(data):
         return workbook.read(data)
-    return [Table(None, delimited.read(decode_text(data, encoding), has_header))]
+    return [SheetRows(None, delimited.read(decode_text(data, encoding), has_header))]

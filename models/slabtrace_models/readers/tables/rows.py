@@ -21,7 +21,7 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-class Table(NamedTuple):
+class SheetRows(NamedTuple):
     """The rows that are not empty. `sheet` is None for a text file."""
 
     sheet: str | None

@@ -1,25 +1,28 @@
 """Reads Excel workbooks. Each visible sheet is a table of its own."""
 
 import io
+import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from slabtrace import limits
 from slabtrace.errors import BadInput
 from slabtrace_models.readers.tables.number_formats import shown
-from slabtrace_models.readers.tables.rows import Row, Table, gather
+from slabtrace_models.readers.tables.rows import Row, SheetRows, gather
 
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}\d+:[A-Z]{1,3}\d+)""")
 
 
 def is_workbook(data: bytes) -> bool:
     return data.startswith((_ZIP, _OLD_EXCEL))
 
 
-def read(data: bytes) -> list[Table]:
+def read(data: bytes) -> list[SheetRows]:
     if data.startswith(_OLD_EXCEL):
         raise BadInput("this is an old or password-protected Excel file; save it as xlsx or CSV")
     import openpyxl
@@ -30,7 +33,9 @@ def read(data: bytes) -> list[Table]:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             share = limits.MAX_TABLE_CELLS // max(1, len(sheets))
-            return [Table(sheet.title, _padded(gather(_rows(sheet), share))) for sheet in sheets]
+            return [
+                SheetRows(sheet.title, _padded(gather(_rows(sheet), share))) for sheet in sheets
+            ]
     except BadInput:
         raise
     except Exception as error:  # a damaged workbook raises whatever its parser met
@@ -54,10 +59,35 @@ def _check_unpacked_size(data: bytes) -> None:
 
 
 def _rows(sheet: Any) -> Iterator[Row]:
+    """A cell that is merged down several rows holds its value in each of them."""
     sheet.reset_dimensions()  # some programs state them wrongly
+    merges = _vertical_merges(sheet)
+    spanning: dict[int, tuple[str, int]] = {}
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        texts = ["" if c.value is None else shown(c.value, c.number_format) for c in cells]
-        yield Row(number, texts)
+        row = Row(
+            number, ["" if c.value is None else shown(c.value, c.number_format) for c in cells]
+        )
+        if spanning and any(row.cells):
+            spanning = {n: (text, last) for n, (text, last) in spanning.items() if last >= number}
+            row.cells.extend([""] * (max(spanning, default=0) + 1 - len(row.cells)))
+            for column, (text, _) in spanning.items():
+                row.cells[column] = text
+        for column, last in merges.get(number, ()):
+            spanning[column] = row.at(column), last
+        yield row
+
+
+def _vertical_merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By its first row, each one's column and last row. openpyxl's read-only mode omits them."""
+    from openpyxl.utils import range_boundaries
+
+    merges = defaultdict(list)
+    with sheet._get_source() as source:
+        for reference in _MERGED.findall(source.read()):
+            column, first, _, last = map(int, range_boundaries(reference.decode()))
+            if last > first:
+                merges[first].append((column - 1, last))
+    return merges
 
 
 def _padded(rows: list[Row]) -> list[Row]:

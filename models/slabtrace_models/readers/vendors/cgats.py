@@ -39,6 +39,8 @@ def parse(text: str, context: ReadContext) -> list[NamedSpectrum]:
                     f"NUMBER_OF_SETS is {sets:g}, but the data has {len(data)} rows"
                 )
             spectra += _read_table(fields, rows, keywords, context)
+        elif keyword == "MEAS_TYPE" and "".join(values).startswith(("EMISSION", "AMBIENT")):
+            raise NoSpectra(f"its spectra are not reflectance, but of a light ({line.strip():.40})")
         elif keyword.startswith(("NUMBER_OF_SETS", "SPECTRAL_")) and values:
             keywords[keyword] = cells.number(values[0])
     return spectra
@@ -132,7 +134,10 @@ def _split(line: str) -> list[str]:
 def _rows(lines: Sequence[tuple[int, str]], fields: int, context: ReadContext) -> Iterator[Row]:
     """The standard separates by any white space, but some files rely on tabs to hold names."""
     for number, line in lines:
-        if len(values := _split(line)) != fields:
+        values = _split(line)
+        if "".join(values[fields:]).startswith("#"):  # a comment
+            values = values[:fields]
+        if len(values) != fields:
             values = [cell.strip('" ') for cell in line.strip().split("\t")]
         if len(values) == fields:
             yield Row(number, values)

@@ -21,6 +21,8 @@ def parse(text: str, context: ReadContext) -> list[NamedSpectrum]:
         if prefix := next((one for one in prefixes if entries.get(f"{one}R")), None):
             with context.record():
                 found.append(_spectrum(entries, prefix, n))
+        elif kind.upper() == "BATCH" and "BAT_REFLPOINTS" in entries:
+            context.faults.append(f"block {n} ({entries.get('BAT_NAME', ''):.40}) has no BAT_R")
     return as_fractions(found, context, Scale.PERCENT)
 
 
