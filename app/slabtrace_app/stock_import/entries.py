@@ -17,7 +17,7 @@ _DESCRIPTIVE = ("block", "variety", "thickness", "size", "finish", "bundle", "lo
 _BLANK = re.compile(r"[-–—?]*|n/a|none", re.IGNORECASE)
 _DITTO = re.compile(r"[\"”“„″〃]|''|,,|-\"-|idem|ditto", re.IGNORECASE)
 # What a spreadsheet leaves of a failed formula, and of a long number.
-_LOST = re.compile(r"#(N/A|NV|[^\W\d][\w/]+[!?]|#+)|\d[.,]\d+E\+\d\d")
+_LOST = re.compile(r"#(N/A|NV|[^\W\d][\w/]+[!?]|#+)|\d[.,]\d+E\+[1-9]\d")
 _DIGIT = re.compile(r"\d")
 
 

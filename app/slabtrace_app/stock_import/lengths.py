@@ -18,9 +18,9 @@ _UNITS = {
     "in": r"in|inch(?:es)?|zoll|pulgadas|polegadas|pollici|pouces|[\"”″]|''",
 }
 _TRAILING_UNIT = re.compile(
-    r"[\s(\[,_/-]*(?:\b(?:in|en|em) )?(?:(?<![^\W\d_])|(?=[\"”″']))(?:"
+    r"[\s(（\[,_/-]*(?:\b(?:in|en|em) )?(?:(?<![^\W\d_])|(?=[\"”″']))(?:"
     + "|".join(f"(?P<{unit}_>{words})" for unit, words in _UNITS.items())
-    + r")\.?[)\]]?$",
+    + r")\.?[)）\]]?$",
     re.IGNORECASE,
 )
 _FRACTION = re.compile(r"(?:(\d+)[ -])?(\d+)/([1-9]\d*)")

@@ -202,6 +202,8 @@ class WatchedFolder:
         equals: Counter[str] = Counter()
         for reading in readings:
             try:
+                if by_sample and reading.is_unnamed:
+                    raise BadInput(f"{reading.name} has no name, and so no slab")
                 slab = whole_file or self._slab(reading.name)
             except BadInput as error:
                 # A target's row, or one mistyped name, must not hold back the day's readings.

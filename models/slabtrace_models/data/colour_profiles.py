@@ -95,8 +95,8 @@ def _is_adobe_rgb(image: Image.Image) -> bool:
     if ExifTags.IFD.Interop in details:
         index = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
         return index in ("R03", b"R03")
-    stated = exif.get(ExifTags.Base.PrimaryChromaticities)
-    return np.shape(stated) == (6,) and np.allclose(np.float64(stated), _ADOBE_RGB[2:], atol=0.005)
+    stated = np.asarray(exif.get(ExifTags.Base.PrimaryChromaticities, ()), float)
+    return stated.shape == (6,) and np.allclose(stated, _ADOBE_RGB[2:], atol=0.005)
 
 
 @lru_cache(maxsize=8)
@@ -140,4 +140,4 @@ def _matrix_profile(chromaticities: Chromaticities, gamma: float | None) -> byte
 
 
 def _fixed_point(values: ArrayLike) -> bytes:
-    return np.round(np.clip(values, -100, 100) * 65536).astype(">i4").tobytes()
+    return bytes(np.round(np.clip(values, -100, 100) * 65536).astype(">i4").tobytes())

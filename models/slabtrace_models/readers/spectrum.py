@@ -1,5 +1,6 @@
 """The spectra that readers return."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -19,6 +20,11 @@ class NamedSpectrum(Struct):
     specimen: str | None = None
     finish: str | None = None
     wet: bool = False
+
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether a reader has numbered it, for want of a name in its file."""
+        return bool(re.fullmatch(r"spectrum \d+", self.name))
 
     def curve(self) -> Curve:
         return Curve(self.wavelengths_nm, self.reflectance, self.specular, self.finish, self.wet)

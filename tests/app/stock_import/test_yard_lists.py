@@ -40,6 +40,7 @@ SAME = {
     + FIRST
     + SECOND,
     "height for thickness": HEADER.replace("Thickness", "Height") + FIRST + SECOND,
+    "full-width brackets": HEADER.replace("(", "（").replace(")", "）") + FIRST + SECOND,
     "abbreviations": "Bloco,Chapa,Material,Comp. mm,Alt. mm,Esp. mm,Cavalete\n" + FIRST + SECOND,
     **{
         row: f"{HEADER}{FIRST}{row}\n{SECOND}"

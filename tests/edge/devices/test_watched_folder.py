@@ -151,6 +151,13 @@ def test_files_of_any_name_are_taken_from_subfolders_and_the_others_are_named(wa
     assert "1, such as '2027/01/notes.doc'" in watch.agent.health.warnings()[0]
 
 
+def test_a_reading_with_no_name_makes_no_slab(watch):
+    watch.start(slab_from="sample-name")
+    (watch.path / "a.csv").write_text(EXPORT + ",11,12,13,14\n")
+    assert watch.slabs() == ["B-1"]
+    assert "has no name" in watch.agent.health.warnings()[0]
+
+
 def test_a_torn_row_is_named_and_holds_back_no_other(watch):
     watch.start(slab_from="sample-name")
     (watch.path / "a.csv").write_bytes((FIELD / "export-with-one-torn-row.csv").read_bytes())

@@ -84,8 +84,8 @@ def _vertical_merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
     merges = defaultdict(list)
     with sheet._get_source() as source:
         for reference in _MERGED.findall(source.read()):
-            column, first, _, last = map(int, range_boundaries(reference.decode()))
-            if last > first:
+            column, first, _, last = range_boundaries(reference.decode())
+            if column and first and last and last > first:
                 merges[first].append((column - 1, last))
     return merges
 
