@@ -7,6 +7,7 @@ time, Redis's included, and each is the median of many single messages.
 """
 
 import argparse
+import gc
 import tempfile
 import time
 from itertools import count
@@ -105,15 +106,17 @@ def one_id(line, many):
 
 def large_block(line, slabs):
     """The other station's message waits for the step that is under way when it arrives."""
-    ids = [f"block/{n}" for n in range(slabs)]
+    ids, start = [f"block/{n}" for n in range(slabs)], next(minutes)
     cuts = [
         message("cut", next(minutes), slab=slab, pieces=[f"{slab}/{n}" for n in range(200)])
         for slab in ids
     ]
-    feed(line, [*labels("block"), message("cut", 0, slab="block", pieces=ids)])
+    feed(line, [*labels("block", minute=start), message("cut", start, slab="block", pieces=ids)])
     for cut in cuts:
         feed(line, [cut])
     line.catch_up()
+    gc.collect()
+    gc.freeze()  # The benchmark's own lists must not lengthen the collections in a step.
 
     def other_station():
         return cost_ms(line, reading(f"other {next(minutes)}", "Grey", next(minutes)))
@@ -138,6 +141,7 @@ def large_block(line, slabs):
                 f"percentile, a step's wait included, is {ratio:.2f} times its own (at most 3)"
             )
         print(text)
+    assert line["block/0/0"].variety == "Red"
 
 
 def model_swap(line, slabs):

@@ -21,8 +21,8 @@ from slabtrace_stream.ledger.store.queues import enqueue, mark_all_stale
 from slabtrace_stream.ledger.store.transaction import Transaction, transact
 from slabtrace_stream.ledger.store.unit_of_work import CardCache, UnitOfWork, cameras_of
 
-# A step of background work costs about what a batch of a few readings does.
-_SLABS_A_STEP = 16
+# A step of background work costs little more than one reading, which may have to wait for it.
+_SLABS_A_STEP = 5
 _QUEUES = keys.PENDING_SLABS, keys.PENDING_ORDERS, keys.PENDING_CONTAINERS
 
 

@@ -1,5 +1,6 @@
 """Carries a transaction's edits through to every record that they bear on."""
 
+from itertools import islice
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -18,8 +19,10 @@ from slabtrace_stream.ledger.rules.lineage import own_cuts
 from slabtrace_stream.ledger.store.queues import enqueue
 from slabtrace_stream.ledger.store.unit_of_work import UnitOfWork
 
-# A message's own transaction takes on this many pieces: all those of a usual block.
+# A message's own transaction takes on this many pieces: all those of a usual block. It leaves them
+# to the queue as soon as there prove to be more.
 HEIRS_AT_ONCE = 200
+_HEIRS_A_ROUND = 16
 _USUAL_ANCESTORS = 32
 # A larger order is checked in full in the background, so that the line does not wait for it.
 ORDER_PIECES_AT_ONCE = 2000
@@ -57,8 +60,8 @@ class Propagation:
                 self._replay_containers()
             elif todo.slabs:
                 self._change_slabs()
-            elif todo.heirs and self._heirs > 0:
-                heirs = list(todo.heirs)[: int(min(self._heirs, len(todo.heirs)))]
+            elif 0 < len(todo.heirs) <= self._heirs:
+                heirs = list(islice(todo.heirs, _HEIRS_A_ROUND))
                 self._heirs -= len(heirs)
                 self._project(heirs)
             elif todo.loads:

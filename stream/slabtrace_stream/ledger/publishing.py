@@ -60,8 +60,9 @@ class Publisher:
         unit = self._unit
         for id_, old in self._slabs.items():
             self._publish_slab(unit.slabs[id_], old)
-        for correction in self._corrections.values():
-            self._announce(correction)
+        for on, correction in self._corrections.items():
+            if correction.shipped or on in self._slabs:
+                self._announce(correction)
         shipments = self._publish_loads() if unit.has_loads else {}
         for id_, was in self._containers.items():
             self._publish_container(unit.containers[id_], was, shipments.get(id_, []))

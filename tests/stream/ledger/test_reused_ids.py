@@ -50,6 +50,13 @@ def test_a_late_label_alone_is_a_correction_and_a_return_is_no_reuse(line, send)
     assert (line["B"].variety, line["B"].location, line["B"].alerts) == ("Red", "Bay", [])
 
 
+def test_a_stray_move_does_not_turn_a_late_correction_into_a_reuse(line, send):
+    send(*labels("B"), message("cut", 1, slab="B", pieces=["S"]))
+    send(message("move", MONTHS_LATER, slab="B", location="Yard"))
+    send(*labels("B", variety="Red", minute=MONTHS_LATER + 1))
+    assert (line["S"].variety, line["B"].alerts) == ("Red", [])
+
+
 def first_message(slab, minute):
     return message("label", minute, slab=slab, variety="Grey", id="1")
 

@@ -79,7 +79,8 @@ def _begins_a_stone(id: str, spell: list[Fact], following: list[Fact]) -> bool:
     if not _has(spell, Label):
         return False
     work = spell if _has(following, Label) else spell + following
-    return _has(work, Cut, Measurement, Move, Pack, Ship)
+    labelled = next(at for at, fact in enumerate(work) if isinstance(fact.message, Label))
+    return _has(work, Cut, Measurement) or _has(work[labelled:], Move, Pack, Ship)
 
 
 def _is_returned(facts: list[Fact]) -> bool:
