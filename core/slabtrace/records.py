@@ -28,6 +28,7 @@ AlertKind = Literal[
     "possible_offcut",
     "oversize_cut",
     "shipped_twice",
+    "handled_when_gone",
     "reused_slab_id",
     "corrected_after_shipping",
     "wrong_clock",

@@ -164,3 +164,17 @@ def test_a_count_is_kept_and_changes_no_record(line, send):
     send(retraction(second, 3))
     assert line.client.latest_count("Bay 1").message.slabs == ["S", "?"]
     assert [(record.id, record.location) for record in line.client.records()] == [("S", None)]
+
+
+def test_cutting_packing_or_shipping_stone_that_has_gone_is_an_alert(line, send):
+    send(
+        *labels("shipped", "cut", "scrapped"),
+        message("ship", 1, slab="shipped"),
+        message("cut", 1, slab="cut", pieces=["P"]),
+        message("scrap", 1, slab="scrapped"),
+        message("cut", 2, slab="shipped", pieces=["Q"]),
+        message("pack", 2, container="C", slabs=["cut"]),
+        message("ship", 2, slab="scrapped"),
+    )
+    for slab in ("shipped", "cut", "scrapped"):
+        assert (line[slab].state, kinds(line[slab].alerts)) == (slab, ["handled_when_gone"])

@@ -89,6 +89,12 @@ def _contradictions(stone: StoneState) -> Iterator[_Dated]:
         orders = (stone.where.order, getattr(again.message, "order", None) or again.container_order)
         first, second = (f"for order {order}" if order else "with no order" for order in orders)
         yield Alert("shipped_twice", f"It was shipped {first}, and again {second}"), again.time
+    elif fact := stone.where.handled_when_gone:
+        text = (
+            f"A {fact.message.kind} from {fact.station} names it, but it was {stone.where.state} "
+            "before that: one of the two is about another stone"
+        )
+        yield Alert("handled_when_gone", text), fact.time
     if stone.oversize:
         text = "The pieces of its cut are larger than it was, so their area is not counted"
         yield Alert("oversize_cut", text), max(cut.time for cut in stone.oversize.values())

@@ -35,6 +35,7 @@ class Whereabouts:
         changes: Each state that it has had, likewise.
         departures: For each container, the facts with which it left that one by itself.
         shipped_again: The last `ship` that came while it was shipped already.
+        handled_when_gone: The last fact that cut, packed or shipped it while it was not there.
     """
 
     state: State = "in_stock"
@@ -49,6 +50,7 @@ class Whereabouts:
     departures: dict[str, list[SortKey]] = field(default_factory=dict)
     trips: list[Trip] = field(default_factory=list)
     shipped_again: Fact | None = None
+    handled_when_gone: Fact | None = None
 
     def state_at(self, key: SortKey) -> State:
         return next((state for since, state in reversed(self.changes) if since < key), "in_stock")
@@ -134,6 +136,8 @@ class _Walk:
     def _after_the_end(self, fact: Fact, is_own_cut: bool) -> None:
         """Flags a sign of life from an ID that should be gone: it may be on another stone."""
         now, message = self.now, fact.message
+        if isinstance(message, (Pack, Ship)) or (isinstance(message, Cut) and now.state != "cut"):
+            now.handled_when_gone = fact
         if isinstance(message, Return) and now.state != "cut":
             if now.state == "shipped":
                 now.trips[-1].returned = True
@@ -161,5 +165,5 @@ class _Walk:
             self.now.moves.append((fact.order(), location))
 
     def _become(self, fact: Fact, state: State) -> None:
-        self.now.state = state
+        self.now.state, self.now.handled_when_gone = state, None
         self.now.changes.append((fact.order(), state))
