@@ -35,7 +35,8 @@ def test_identify_draws_each_piece_with_its_answer(pallet, phone):
     phone.locator(".drop input").set_input_files(pallet)
 
     expect(phone.locator(".answers li")).to_contain_text(["cut from S-1", "cut from S-2"])
-    expect(phone.locator(".outlined text")).to_have_text(["1", "2"])
+    numbers = phone.locator(".answers .number").all_text_contents()
+    expect(phone.locator(".outlined text")).to_have_text(numbers)
     assert_fits(phone)
 
 
@@ -52,8 +53,9 @@ def test_a_pallet_photo_waits_for_the_network_and_a_piece_gets_a_label(
     answers = phone.locator(".answers li")
     expect(answers).to_contain_text(["Rosa BetaCut from S-1", "AzulCut from S-2"])
     assert_fits(phone)
-    answers.last.get_by_role("button", name="Give it a label").click()
-    answers.last.get_by_role("link", name="Print").click()
+    azul = answers.filter(has_text="Cut from S-2").first
+    azul.get_by_role("button", name="Give it a label").click()
+    azul.get_by_role("link", name="Print").click()
 
     expect(phone.locator(".label")).to_contain_text("Azul")
     piece = phone.locator(".label b").inner_text()
