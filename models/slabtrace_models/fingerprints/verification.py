@@ -28,6 +28,7 @@ _OCTAVE_PENALTIES = (0.0, 0.1, 0.3)  # neighbouring slabs are more alike in coar
 _CHANCE_PX = 10  # over a side of n pixels, alignment finds a correlation of about this over n
 _NOISE_LEVELS = 0.7  # the most detail that a camera's noise leaves in the finest octave
 _MAX_SHARPNESS_RATIO = 1.15  # beyond it, one photo is blurred or noisy in that octave
+_CONCLUSIVE_CORRELATION = 0.9  # which outweighs a poor one in the next finer octave
 _BLOWN_OUT_LEVEL = 245
 _MIN_PATCHES = 4
 
@@ -111,9 +112,11 @@ def compare(piece: PieceImage, photo: GreyPhoto, warp: Warp) -> Comparison:
         covering = octave(pyramid_steps(piece, warp)[-1])
         if clashes.any() or _disagreements(covering)[2].any():
             return Comparison(0.0)
-    if piece.source.fills_frame and (
-        (in_piece.any() and in_photo.any()) or _has_island(best, clashes)
-    ):
+    # A few blank patches are shadows, which say nothing of what lies in them.
+    other = in_piece | in_photo
+    is_evident = other.sum() >= _MIN_PATCHES or (best.detail[:, other] > _NOISE_LEVELS).any()
+    two_objects = in_piece.any() and in_photo.any() and is_evident
+    if piece.source.fills_frame and (two_objects or _has_island(best, clashes)):
         return Comparison(0.0)
     return Comparison(score, float(in_photo.mean()), bool(clashes.any()))
 
@@ -134,6 +137,8 @@ def _resolved_by_both(fine: _Octave, coarse: _Octave, number: int) -> bool:
     """Whether both photos show the stone's own detail in `fine`, which then has the last word."""
     piece, photo = fine.typical_detail / coarse.typical_detail
     alike = max(piece / photo, photo / piece) < _MAX_SHARPNESS_RATIO
+    if coarse.correlation >= _CONCLUSIVE_CORRELATION:
+        return False
     return bool(alike and fine.typical_detail.min() > _NOISE_LEVELS / 2**number)
 
 
