@@ -8,7 +8,7 @@ from datetime import timedelta
 from slabtrace.messages import Count, Order, Reservation, Retract
 from slabtrace.names import name_key
 from slabtrace.storage.facts import Fact
-from slabtrace_stream.ledger.store.unit_of_work import Copy, Receipt, Retraction, UnitOfWork
+from slabtrace_stream.ledger.store.unit_of_work import Copy, Receipt, StoredRetraction, UnitOfWork
 
 _PAGE_COPIES = 16
 # A station's times may be corrected by slightly different offsets, so a stated one is not exact.
@@ -61,7 +61,7 @@ def add_retraction(unit: UnitOfWork, name: bytes, fact: Fact) -> Copy | None:
     """Gives the copy that it takes back."""
     target = _meant(fact, copies(unit, name))
     retractions = unit.receipts.edit(name).retractions
-    retractions.append(Retraction(fact, target))
+    retractions.append(StoredRetraction(fact, target))
     retractions.sort(key=lambda retraction: retraction.fact.order())
     return target
 

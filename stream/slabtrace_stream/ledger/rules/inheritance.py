@@ -17,7 +17,7 @@ from slabtrace_stream.ledger.rules.declarations import Declaration, Statements
 from slabtrace_stream.ledger.rules.dismissals import dismissals_in, is_dismissed
 from slabtrace_stream.ledger.rules.lineage import Claim, photo_of
 from slabtrace_stream.ledger.rules.lives import Life
-from slabtrace_stream.ledger.rules.shade import Shade, shade_of
+from slabtrace_stream.ledger.rules.shade import MeanShade, shade_of
 from slabtrace_stream.ledger.rules.whereabouts import whereabouts
 from slabtrace_stream.ledger.store.spellings import Spellings
 
@@ -178,7 +178,7 @@ class StoneState:
         if measurements:
             self.line += (measurements,)
         shade = parent.shade if parent and parent.finish == finish else None
-        self.shade: Shade | None = shade_of(measurements, finish, shade, cameras)
+        self.shade: MeanShade | None = shade_of(measurements, finish, shade, cameras)
         # The finish that it had before each change, for the pieces that were cut off by then.
         self.refinished: list[tuple[SortKey, str]] = []
         if self.life.dossier.children:

@@ -23,7 +23,7 @@ _LEAST_SCATTER, _USUAL_SCATTER = 1.5, 3.0
 _DEGREES_TO_ESTIMATE = 2
 
 
-class Shade(NamedTuple):
+class MeanShade(NamedTuple):
     """The mean of `readings`, and its standard error in CIEDE2000."""
 
     lab: Lab
@@ -35,9 +35,9 @@ class Shade(NamedTuple):
 def shade_of(
     measurements: list[Fact],
     finish: str | None,
-    inherited: Shade | None,
+    inherited: MeanShade | None,
     cameras: Mapping[str, CameraCalibration],
-) -> Shade | None:
+) -> MeanShade | None:
     """From the dry measurements in the present finish: SCI readings, else SCE, else photos."""
     included: list[Fact] = []
     excluded: list[Fact] = []
@@ -65,7 +65,7 @@ def shade_of(
     return raw._replace(lab=cameras[camera].apply(raw.lab)) if camera in cameras else raw
 
 
-def _latest_visits(facts: list[Fact], source: ShadeSource) -> Shade:
+def _latest_visits(facts: list[Fact], source: ShadeSource) -> MeanShade:
     """The latest visit, with the ones before it for as long as they agree."""
     visits = [[facts[0]]]
     for before, fact in pairwise(facts):
@@ -82,7 +82,7 @@ def _latest_visits(facts: list[Fact], source: ShadeSource) -> Shade:
     return sums.shade(source)
 
 
-def _differ(one: Shade, other: Shade) -> bool:
+def _differ(one: MeanShade, other: MeanShade) -> bool:
     degrees = one.readings + other.readings - 2
     scatter = _USUAL_SCATTER
     if degrees >= _DEGREES_TO_ESTIMATE:
@@ -114,14 +114,14 @@ class _Sums(NamedTuple):
             squares_b += b * b
         return cls(len(facts), sum_l, sum_a, sum_b, squares_l, squares_a, squares_b)
 
-    def shade(self, source: ShadeSource) -> Shade:
+    def shade(self, source: ShadeSource) -> MeanShade:
         """CIEDE2000 is nearly Euclidean over one spot's scatter, so one difference measures it."""
         n = self.n
         lab = round(self[1] / n) / 100, round(self[2] / n) / 100, round(self[3] / n) / 100
         if n < 2:
-            return Shade(lab, source, n, None)
+            return MeanShade(lab, source, n, None)
         off = [
             lab[axis] + sqrt((n * self[4 + axis] - self[1 + axis] ** 2) / (n - 1)) / (100 * n)
             for axis in range(3)
         ]
-        return Shade(lab, source, n, round(delta_e(lab, off), 2))
+        return MeanShade(lab, source, n, round(delta_e(lab, off), 2))

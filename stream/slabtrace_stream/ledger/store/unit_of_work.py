@@ -50,7 +50,7 @@ class Copy(Struct, array_like=True, frozen=True, omit_defaults=True):
     location: str | None = None
 
 
-class Retraction(Struct, array_like=True):
+class StoredRetraction(Struct, array_like=True):
     """A `retract` message, and the copy that it takes back, once that has come."""
 
     fact: Fact
@@ -64,7 +64,7 @@ class Receipt(Struct, array_like=True, omit_defaults=True):
     """
 
     copies: list[Copy] = []
-    retractions: list[Retraction] = []
+    retractions: list[StoredRetraction] = []
     pages: int = 0
 
 
