@@ -8,7 +8,12 @@ from datetime import timedelta
 from slabtrace.messages import Count, Order, Reservation, Retract
 from slabtrace.names import name_key
 from slabtrace.storage.facts import Fact
-from slabtrace_stream.ledger.store.unit_of_work import Copy, Receipt, StoredRetraction, UnitOfWork
+from slabtrace_stream.ledger.store.unit_of_work import (
+    Copy,
+    MessageReceipt,
+    StoredRetraction,
+    UnitOfWork,
+)
 
 _PAGE_COPIES = 16
 # A station's times may be corrected by slightly different offsets, so a stated one is not exact.
@@ -43,9 +48,9 @@ def add_copy(unit: UnitOfWork, name: bytes, new: Copy) -> list[Copy]:
     """Gives the copies whose retractions have changed: a retraction may have meant the new one."""
     receipt = unit.receipts.edit(name)
     if len(receipt.copies) == _PAGE_COPIES:
-        unit.receipts.put(_page_name(name, receipt.pages), Receipt(receipt.copies))
+        unit.receipts.put(_page_name(name, receipt.pages), MessageReceipt(receipt.copies))
         for old in receipt.copies:
-            unit.receipts.put(name + old.digest, Receipt(pages=1))
+            unit.receipts.put(name + old.digest, MessageReceipt(pages=1))
         receipt.copies, receipt.pages = [], receipt.pages + 1
     receipt.copies.append(new)
     changed: list[Copy] = []

@@ -8,7 +8,7 @@ from slabtrace.records import Place
 from slabtrace.storage.dossiers import Dossier
 from slabtrace.storage.facts import Fact, Photo, SortKey
 from slabtrace_stream.ledger.rules.lives import Life, lives_of
-from slabtrace_stream.ledger.store.table import Table
+from slabtrace_stream.ledger.store.table import HashTable
 
 
 class Claim(NamedTuple):
@@ -46,7 +46,7 @@ def own_cuts(dossier: Dossier) -> list[str]:
 
 
 def generations(
-    slabs: Table[str, Dossier], ids: Iterable[str], kin_of: Callable[[list[str]], Iterable[str]]
+    slabs: HashTable[str, Dossier], ids: Iterable[str], kin_of: Callable[[list[str]], Iterable[str]]
 ) -> list[str]:
     """These slabs, their kin, and theirs in turn. It reads them in one round trip a generation."""
     found = dict.fromkeys(ids)
@@ -73,7 +73,7 @@ class Lineage:
     It caches what it reads, so it holds only until a dossier's facts change.
     """
 
-    def __init__(self, slabs: Table[str, Dossier]) -> None:
+    def __init__(self, slabs: HashTable[str, Dossier]) -> None:
         self._slabs = slabs
         self._lives: dict[str, list[Life]] = {}
         self._made: dict[Life, list[Claim]] = {}

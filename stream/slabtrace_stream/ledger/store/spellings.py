@@ -11,7 +11,7 @@ from slabtrace.names import name_key, variety_key
 from slabtrace.storage import keys
 from slabtrace.storage.codecs import StructCodec
 from slabtrace_stream.ledger.store.queues import mark_all_stale
-from slabtrace_stream.ledger.store.table import Table
+from slabtrace_stream.ledger.store.table import HashTable
 from slabtrace_stream.ledger.store.transaction import Transaction
 
 
@@ -54,7 +54,7 @@ class Spellings:
         self._transaction = transaction
         self._taught = _by_key(taught)
         self._cached = cache.at(version)
-        self._table: Table[str, _Spelling] = Table(
+        self._table: HashTable[str, _Spelling] = HashTable(
             transaction, keys.SPELLINGS, _SPELLING, lambda _: _Spelling()
         )
         self._noted: dict[str, _Spelling] = {}

@@ -9,7 +9,7 @@ from slabtrace_stream.ledger.store.transaction import K, Transaction
 T = TypeVar("T")
 
 
-class Table(Generic[K, T]):
+class HashTable(Generic[K, T]):
     """One hash's values as structs, each read once in a transaction. A blank one is not stored."""
 
     def __init__(

@@ -34,7 +34,7 @@ from slabtrace.storage.facts import Fact, SortKey
 from slabtrace_models.calibration.card import Card
 from slabtrace_stream.ledger.store.indexes import Indexes
 from slabtrace_stream.ledger.store.spellings import SpellingCache, Spellings
-from slabtrace_stream.ledger.store.table import Table
+from slabtrace_stream.ledger.store.table import HashTable
 from slabtrace_stream.ledger.store.transaction import Transaction
 
 
@@ -57,7 +57,7 @@ class StoredRetraction(Struct, array_like=True):
     target: Copy | None = None
 
 
-class Receipt(Struct, array_like=True, omit_defaults=True):
+class MessageReceipt(Struct, array_like=True, omit_defaults=True):
     """What came under one station's message ID, and the retractions that name it.
 
     An ID that is used again and again has its earlier copies in `pages` further receipts.
@@ -69,7 +69,7 @@ class Receipt(Struct, array_like=True, omit_defaults=True):
 
 
 PLANT_FIELDS = ["format", "upgrade", "model", "catalogue", "spellings", "cameras"]
-_RECEIPT = StructCodec(Receipt, compressed=False)
+_RECEIPT = StructCodec(MessageReceipt, compressed=False)
 _IDENTITIES = StructCodec(list[Identity], compressed=False)
 
 
@@ -127,12 +127,14 @@ class UnitOfWork:
     def __init__(self, transaction: Transaction, cards: CardCache) -> None:
         self.transaction = transaction
         self.cards = cards
-        self.slabs: Table[str, Dossier] = Table(transaction, keys.DOSSIERS, DOSSIER, Dossier)
-        self.containers: Table[str, ContainerDossier] = Table(
+        self.slabs: HashTable[str, Dossier] = HashTable(
+            transaction, keys.DOSSIERS, DOSSIER, Dossier
+        )
+        self.containers: HashTable[str, ContainerDossier] = HashTable(
             transaction, keys.CONTAINERS, CONTAINER_DOSSIER, ContainerDossier
         )
-        self.receipts: Table[bytes, Receipt] = Table(
-            transaction, keys.RECEIPTS, _RECEIPT, lambda _: Receipt()
+        self.receipts: HashTable[bytes, MessageReceipt] = HashTable(
+            transaction, keys.RECEIPTS, _RECEIPT, lambda _: MessageReceipt()
         )
         self.indexes = Indexes(transaction)
         self.todo = Worklist()
@@ -158,25 +160,25 @@ class UnitOfWork:
     # Most transactions need none of the other tables.
 
     @cached_property
-    def pages(self) -> Table[str, Page]:
-        return Table(self.transaction, keys.PAGES, PAGE, lambda _: Page())
+    def pages(self) -> HashTable[str, Page]:
+        return HashTable(self.transaction, keys.PAGES, PAGE, lambda _: Page())
 
     @cached_property
-    def loads(self) -> Table[str, Load]:
-        return Table(self.transaction, keys.LOADS, LOAD, Load)
+    def loads(self) -> HashTable[str, Load]:
+        return HashTable(self.transaction, keys.LOADS, LOAD, Load)
 
     @cached_property
-    def orders(self) -> Table[str, OrderDossier]:
-        return Table(self.transaction, keys.ORDERS, ORDER_DOSSIER, OrderDossier)
+    def orders(self) -> HashTable[str, OrderDossier]:
+        return HashTable(self.transaction, keys.ORDERS, ORDER_DOSSIER, OrderDossier)
 
     @cached_property
-    def locations(self) -> Table[str, LocationDossier]:
-        return Table(self.transaction, keys.LOCATIONS, LOCATION_DOSSIER, LocationDossier)
+    def locations(self) -> HashTable[str, LocationDossier]:
+        return HashTable(self.transaction, keys.LOCATIONS, LOCATION_DOSSIER, LocationDossier)
 
     @cached_property
-    def similar_ids(self) -> Table[str, list[Identity]]:
+    def similar_ids(self) -> HashTable[str, list[Identity]]:
         """By `similarity_key`."""
-        return Table(self.transaction, keys.SIMILAR_IDS, _IDENTITIES, lambda _: [])
+        return HashTable(self.transaction, keys.SIMILAR_IDS, _IDENTITIES, lambda _: [])
 
     @property
     def has_loads(self) -> bool:
@@ -198,7 +200,7 @@ class UnitOfWork:
 
     def save(self) -> None:
         for table in list(vars(self).values()):
-            if isinstance(table, Table):
+            if isinstance(table, HashTable):
                 table.save()
         self.spellings.save()
         self.indexes.save()
