@@ -30,17 +30,24 @@ class Exported(Struct):
 
 
 def export_labelled(client: Client, store: FileStore, folder: Path) -> Exported:
-    """A table of spectra for each wavelength grid, and frames under <variety>/<specimen>/."""
+    """A table of spectra for each wavelength grid, and frames under <variety>/<specimen>/.
+
+    A label that the live model disputes is left out until a person decides.
+    """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is not empty; name a new folder")
     counts, photographed = Counter[tuple[str, str]](), set()
+    disputed = {record.id for record in client.records() if record.status == "mismatch"}
     for example in client.examples():
         counts[_variety(example), example.block] += 1
         photographed |= {_variety(example)} if example.image else set()
     folder.mkdir(parents=True, exist_ok=True)
     with _Writer(store, folder, one_block_varieties(counts), photographed) as writer:
         for example in client.examples():
-            writer.add(example)
+            if example.slab not in disputed:
+                writer.add(example)
+    if disputed:
+        writer.exported.notes.append(f"undecided mismatches are left out: {len(disputed)}")
     return writer.exported
 
 

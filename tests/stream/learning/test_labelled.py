@@ -108,3 +108,9 @@ def test_export_is_what_train_reads(empty_line, tmp_path):
     assert got == sent
     with pytest.raises(BadInput, match="not empty"):
         export_labelled(line.client, line.store, folder)
+
+
+def test_export_leaves_out_a_disputed_label(line, tmp_path):
+    line.send(*coded("true", "Red"), *coded("wrong", "Green", "Red"))
+    exported = export_labelled(line.client, line.store, tmp_path / "export")
+    assert (exported.spectra, exported.notes) == (2, ["undecided mismatches are left out: 1"])
