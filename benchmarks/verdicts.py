@@ -19,7 +19,6 @@ from slabtrace_models.evaluation.protocols import (
     Split,
     by_specimen,
     on_test_data,
-    specimens_of,
 )
 from slabtrace_models.evaluation.run import evaluate
 from slabtrace_models.evaluation.scores import score
@@ -32,10 +31,11 @@ STRANGER_FOLDS = 5
 
 def dealt(examples, seed):
     """Three folds, with the specimens renamed at random."""
-    specimens = specimens_of(examples)
-    numbers = np.random.default_rng(seed).permutation(len(specimens))
-    pairs = zip(specimens, numbers, strict=True)
-    return by_specimen([replace(one, specimen=f"{n:06}") for own, n in pairs for one in own]).splits
+    names = [one.specimen or one.name for one in examples]
+    old = sorted(set(names))
+    new = dict(zip(old, np.random.default_rng(seed).permutation(old).tolist(), strict=True))
+    pairs = zip(examples, names, strict=True)
+    return by_specimen([replace(one, specimen=new[name]) for one, name in pairs]).splits
 
 
 def splits_of(name, data, deals):

@@ -18,8 +18,8 @@ class Thresholds(Struct, frozen=True, kw_only=True):
         sure: The probability from which a variety is named. None: held-out results support no name.
         shortlist: The probability from which a variety is on the shortlist.
         ruled_out: The probability below which a variety is ruled out. None: none ever is.
-        familiar: The strangeness above which a stone is not typical, and gets no name.
-        unknown: The strangeness above which it resembles nothing known.
+        familiar: The novelty above which a stone is not typical, and gets no name.
+        unknown: The novelty above which it resembles nothing known.
         floors: By the index of the best variety and of a look-alike, the latter's lowest log odds.
         withheld: The indices of varieties that are never named. Only format 1 has any.
     """

@@ -1,31 +1,31 @@
 """The bytes of Score.evidence: little-endian 16-bit integers, so that sums are exact in any order.
 
 One integer a variety holds its log-likelihood below the best one's. Two more follow: the
-strangeness, and a tag, which is twice the index of the card's condition, plus one for SCE.
+novelty, and a tag, which is twice the index of the card's condition, plus one for SCE.
 The format belongs to the model file's version, and the Score names the model.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from slabtrace_models.data.arrays import Floats, Ints
 
 STEPS = 256
 # One wild reading (a sticker, a tilted instrument) may count only this much against a variety.
 FLOOR_NATS = 24.0
-MAX_STRANGENESS = 100.0
+MAX_NOVELTY = 100.0
 WORD = np.dtype("<i2")
 
 
 class EvidenceScale(Struct, frozen=True):
     """Turns a ranker's scores into log-likelihoods, and its novelty into standard deviations.
 
-    `sharpness[i, j]` is in nats for each unit by which j trails the best variety, i.
+    `inverse_temperature[i, j]` is in nats for each unit by which j trails the best one, i.
     """
 
-    sharpness: Floats
+    inverse_temperature: Floats = field(name="sharpness")
     usual_novelty: float
     novelty_spread: float
 
@@ -33,10 +33,10 @@ class EvidenceScale(Struct, frozen=True):
         """Rows of evidence with a tag of zero."""
         rows = np.zeros((len(scores), scores.shape[1] + 2))
         logits = scores - scores.max(axis=1, keepdims=True)
-        logits *= self.sharpness[scores.argmax(axis=1)]
+        logits *= self.inverse_temperature[scores.argmax(axis=1)]
         np.maximum(logits, -FLOOR_NATS, out=rows[:, :-2])
-        strangeness = (novelty - self.usual_novelty) / self.novelty_spread
-        np.minimum(np.maximum(strangeness, -MAX_STRANGENESS), MAX_STRANGENESS, out=rows[:, -2])
+        novelty = (novelty - self.usual_novelty) / self.novelty_spread
+        np.minimum(np.maximum(novelty, -MAX_NOVELTY), MAX_NOVELTY, out=rows[:, -2])
         # Rounding down leaves only the best variety at zero, however close the second is.
         return np.asarray(np.floor(rows * STEPS), WORD)
 

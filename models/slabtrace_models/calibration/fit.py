@@ -11,7 +11,12 @@ from slabtrace_models.calibration import evidence
 from slabtrace_models.calibration.card import Calibration, HeldOut, Thresholds
 from slabtrace_models.calibration.evidence import EvidenceScale
 from slabtrace_models.calibration.temperature import fit_pairs, log_loss, margins
-from slabtrace_models.calibration.thresholds import HeldOutEvidence, fit_thresholds, summarise
+from slabtrace_models.calibration.thresholds import (
+    ATYPICAL_SPECTRA,
+    HeldOutEvidence,
+    fit_thresholds,
+    summarise,
+)
 from slabtrace_models.data.arrays import Flags, Floats, Ints
 
 POOL_SIZES = (2, 4, 8, 16)
@@ -30,7 +35,10 @@ class HeldOutScores:
 
 
 def calibrate(
-    known: HeldOutScores, strangers: HeldOutScores | None, copies: HeldOutScores | None = None
+    known: HeldOutScores,
+    strangers: HeldOutScores | None,
+    copies: HeldOutScores | None = None,
+    atypical: float = ATYPICAL_SPECTRA,
 ) -> tuple[EvidenceScale, Calibration, HeldOut]:
     """`known` are held-out specimens of known varieties, `strangers` are of varieties left out.
 
@@ -38,21 +46,25 @@ def calibrate(
     """
     low, centre, high = np.quantile(known.novelty, [0.1, 0.5, 0.9]).tolist()
     spread = max((high - low) / 2.56, 1e-9)
-    sharpness, logits = fit_pairs(known.scores, known.labels, known.specimens)
-    scale = EvidenceScale(sharpness, centre, spread)
+    inverse_temperature, logits = fit_pairs(known.scores, known.labels, known.specimens)
+    scale = EvidenceScale(inverse_temperature, centre, spread)
     single = replace(_evidence(known, scale), logits=np.maximum(logits, -evidence.FLOOR_NATS))
     foreign = _evidence(strangers, scale) if strangers else None
     pools = {size: pool for size in POOL_SIZES if (pool := _pool(single, size))}
     correlation = _fit_correlation(pools)
     altered = _evidence(copies, scale) if copies else None
-    thresholds = [fit_thresholds(1, single, foreign, altered)]
+    thresholds = [fit_thresholds(1, single, foreign, altered, atypical)]
     for size, pool in pools.items():
         gain = evidence.effective_sample_size(size, correlation)
         foreign_pool = foreign and _pool(foreign, size)
         if len(pool.labels) >= len(single.labels) / 2:
             thresholds.append(
                 fit_thresholds(
-                    size, pool.times(gain), foreign_pool and foreign_pool.times(gain), altered
+                    size,
+                    pool.times(gain),
+                    foreign_pool and foreign_pool.times(gain),
+                    altered,
+                    atypical,
                 )
             )
     calibration = Calibration(
@@ -65,9 +77,9 @@ def uncalibrated(trained_on: HeldOutScores) -> tuple[EvidenceScale, Calibration,
     """Where nothing could be held out: a ranking with modest probabilities, and no claims."""
     typical = float(np.median(np.abs(margins(trained_on.scores, trained_on.labels))))
     classes = trained_on.scores.shape[1]
-    sharpness = np.full((classes, classes), 1 / max(typical, 1e-9))
-    scale = EvidenceScale(sharpness, float(trained_on.novelty.max()), 1.0)
-    never = evidence.MAX_STRANGENESS
+    inverse_temperature = np.full((classes, classes), 1 / max(typical, 1e-9))
+    scale = EvidenceScale(inverse_temperature, float(trained_on.novelty.max()), 1.0)
+    never = evidence.MAX_NOVELTY
     return scale, Calibration(thresholds=[Thresholds(familiar=never, unknown=never)]), HeldOut()
 
 
@@ -102,7 +114,7 @@ def _pool(single: HeldOutEvidence, size: int) -> HeldOutEvidence | None:
     picks = np.concatenate(windows)
     return HeldOutEvidence(
         single.logits[picks].mean(axis=1),
-        single.strangeness[picks].mean(axis=1),
+        single.novelty[picks].mean(axis=1),
         single.labels[picks[:, 0]],
         single.specimens[picks[:, 0]],
     )

@@ -17,11 +17,14 @@ from slabtrace_models.data.arrays import Flags, Floats, Ints, log_softmax
 
 PROMISE = 0.95
 # The risks that are aimed at. They lie inside the promise, since a bound holds only on average.
-WRONG_NAMES = 0.035
+WRONG_NAMES = 0.038
+# The next specimen counts for more than one, since the best of many thresholds is partly luck.
+NEXT_WEIGHT = 1.5
 FALSE_ALARMS = 0.002
 STRANGERS_NAMED = 0.12
-# The share of its names that known stone may lose, so that strangers get none.
-ATYPICAL = 0.02
+# The share of its names that known stone may lose, so that strangers get none. A spectrum is too
+# coarse to tell a stranger from its look-alike, so refusing more spectra gains little.
+ATYPICAL_SPECTRA, ATYPICAL_FRAMES = 0.02, 0.15
 # A variety as probable as this is on the shortlist, however seldom the model errs.
 ALWAYS_LISTED = 0.1
 
@@ -31,7 +34,7 @@ class HeldOutEvidence:
     """Calibrated evidence on held-out stone, a row for each verdict."""
 
     logits: Floats
-    strangeness: Floats
+    novelty: Floats
     labels: Ints
     specimens: Ints
 
@@ -71,7 +74,7 @@ class HeldOutEvidence:
         return np.asarray(self.best == self.labels)
 
     def named(self, sure: float | None, familiar: float = np.inf) -> Flags:
-        return (self.confidence >= (sure or np.inf)) & (self.strangeness <= familiar)
+        return (self.confidence >= (sure or np.inf)) & (self.novelty <= familiar)
 
 
 def fit_thresholds(
@@ -79,6 +82,7 @@ def fit_thresholds(
     known: HeldOutEvidence,
     strangers: HeldOutEvidence | None,
     copies: HeldOutEvidence | None = None,
+    atypical: float = ATYPICAL_SPECTRA,
 ) -> Thresholds:
     """`known` are held-out specimens of known varieties, `strangers` are of varieties left out.
 
@@ -89,15 +93,15 @@ def fit_thresholds(
     known, strangers = known.floored(floors), strangers and strangers.floored(floors)
     sure = _sure(known)
     # Beyond nearly all known stone, by a margin that is wider where there is little of it.
-    unknown = float(np.quantile(known.strangeness, 0.995) + 0.5 + 9 / known.weights.sum() ** 0.5)
+    unknown = float(np.quantile(known.novelty, 0.995) + 0.5 + 9 / known.weights.sum() ** 0.5)
     if copies:
-        unknown = max(unknown, float(np.quantile(copies.strangeness, PROMISE)))
+        unknown = max(unknown, float(np.quantile(copies.novelty, PROMISE)))
     return Thresholds(
         readings=readings,
         sure=sure,
         shortlist=min(_lower_quantile(known.truth, known.weights, 1 - PROMISE), ALWAYS_LISTED),
         ruled_out=ruled_out,
-        familiar=min(_familiar(sure, known, strangers), unknown),
+        familiar=min(_familiar(sure, known, strangers, atypical), unknown),
         unknown=unknown,
         floors=floors,
     )
@@ -149,13 +153,13 @@ def _confusion_floors(known: HeldOutEvidence) -> dict[int, dict[int, float]]:
 def _sure(known: HeldOutEvidence) -> float | None:
     """The lowest confidence from which the bound on wrong names is met.
 
-    Above PROMISE the calibrated probability is itself the bound, unless held-out errors refute it.
+    A probability that leaves less than that risk is itself the bound, unless errors refute it.
     A good model is stricter than it need be, and declines its least confident verdicts.
     """
     lowest = np.clip(np.quantile(known.confidence, 1 - PROMISE), MIN_SURE, 0.99)
     for sure in 1 - np.geomspace(1 - lowest, 0.001, 60):
         named = known.weights * known.named(sure)
-        next_specimen = sure < PROMISE
+        next_specimen = NEXT_WEIGHT * (sure < 1 - WRONG_NAMES)
         if named @ ~known.right + next_specimen <= WRONG_NAMES * (named.sum() + next_specimen):
             return float(sure) if named.any() else None
     return None
@@ -173,12 +177,12 @@ def _ruled_out(known: HeldOutEvidence) -> float:
 
 
 def _familiar(
-    sure: float | None, known: HeldOutEvidence, strangers: HeldOutEvidence | None
+    sure: float | None, known: HeldOutEvidence, strangers: HeldOutEvidence | None, atypical: float
 ) -> float:
-    """The strangeness that lets few strangers be named, yet keeps most names of known stone."""
+    """The novelty that lets few strangers be named, yet keeps most names of known stone."""
     if strangers is None or sure is None:
         return np.inf
-    passing = np.where(strangers.named(sure), strangers.strangeness, np.inf)
+    passing = np.where(strangers.named(sure), strangers.novelty, np.inf)
     refuses_strangers = np.quantile(passing, STRANGERS_NAMED, method="lower")
-    named = known.strangeness[known.named(sure)]
-    return float(max(refuses_strangers, np.quantile(named, 1 - ATYPICAL)))
+    named = known.novelty[known.named(sure)]
+    return float(max(refuses_strangers, np.quantile(named, 1 - atypical)))

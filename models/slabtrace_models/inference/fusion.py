@@ -28,7 +28,7 @@ class _KindEvidence:
 
     kind: KindCard
     logits: list[float]
-    strangeness: float
+    novelty: float
     thresholds: Thresholds
     unseen: set[str]
     saturated: bool
@@ -86,7 +86,7 @@ def _pool(
     if len(tags) > 1 and len({tag % 2 for tag in tags}) > 1:
         reasons.add("SCE readings are left out, because they cannot be mixed with the others")
         rows = rows[rows[:, -1] % 2 == 0]
-    *sums, strangeness, _ = rows.sum(axis=0).tolist()
+    *sums, novelty, _ = rows.sum(axis=0).tolist()
     count, calibration = len(rows), kind.calibration
     distinct = 1.0
     if count > 1:
@@ -106,7 +106,7 @@ def _pool(
     return _KindEvidence(
         kind,
         logits,
-        strangeness / (count * evidence.STEPS),
+        novelty / (count * evidence.STEPS),
         thresholds,
         {variety for tag in tags for variety in kind.conditions[tag // 2].unseen},
         count >= FEWEST_TO_SATURATE and gain * calibration.correlation >= SATURATION,
@@ -122,10 +122,10 @@ def _rank(varieties: list[str], logits: list[float]) -> list[Rank]:
 
 
 def _decide(
-    ranking: list[Rank], thresholds: Thresholds, strangeness: float, unseen: set[str]
+    ranking: list[Rank], thresholds: Thresholds, novelty: float, unseen: set[str]
 ) -> Verdict:
-    verdict = Verdict(ranking=ranking, typical=strangeness <= thresholds.familiar)
-    if strangeness > thresholds.unknown:
+    verdict = Verdict(ranking=ranking, typical=novelty <= thresholds.familiar)
+    if novelty > thresholds.unknown:
         verdict.status, verdict.reasons = "unknown", ["it resembles no known variety"]
         return verdict
     if (cut := thresholds.ruled_out) is not None:
@@ -154,7 +154,7 @@ def _decide(
 
 def _decide_on_one(only: _KindEvidence) -> Verdict:
     ranking = _rank(only.kind.varieties, only.logits)
-    verdict = _decide(ranking, only.thresholds, only.strangeness, only.unseen)
+    verdict = _decide(ranking, only.thresholds, only.novelty, only.unseen)
     if only.thresholds.withheld and verdict.variety and only.withholds(verdict.variety):
         verdict.reasons = [f"{verdict.variety} has look-alikes, and too few specimens to tell"]
         verdict.status, verdict.shortlist = "uncertain", [rank.variety for rank in ranking[:2]]
@@ -173,8 +173,8 @@ def _decide_on_both(card: Card, spectra: _KindEvidence, frames: _KindEvidence) -
     best = ranking[0].variety
     # A kind that was never trained on the best variety is right to find the stone strange.
     informed = [each for each in both if best in each.kind.varieties]
-    excess = sum([each.strangeness - each.thresholds.familiar for each in informed])
-    alien = any([each.strangeness > each.thresholds.unknown for each in informed])  # noqa: C419
+    excess = sum([each.novelty - each.thresholds.familiar for each in informed])
+    alien = any([each.novelty > each.thresholds.unknown for each in informed])  # noqa: C419
     sure = [each.thresholds.sure for each in informed if not each.withholds(best)]
     cuts = [each.thresholds.ruled_out for each in both if each.thresholds.ruled_out is not None]
     thresholds = Thresholds(
@@ -200,7 +200,7 @@ def _spread(pooled: _KindEvidence, varieties: list[str]) -> list[float]:
 
 def _apply_disagreement(verdict: Verdict, pooled: _KindEvidence, name: str) -> None:
     """No name stands against a kind that clearly prefers another, or that knows no such stone."""
-    if pooled.strangeness > pooled.thresholds.unknown:
+    if pooled.novelty > pooled.thresholds.unknown:
         verdict.reasons = [f"the {name} resemble no known variety"]
     elif pooled.logits[pooled.kind.varieties.index(verdict.shortlist[0])] <= -DISAGREEMENT_NATS:
         verdict.reasons = [f"spectra and frames disagree: the {name} say {pooled.best}"]

@@ -179,7 +179,9 @@ def _cross_validate(training_set: AnyTrainingSet, progress: Progress) -> _Fitted
             HeldOutScores(*own, training_set.labels[rows], training_set.specimens[rows])
         )
     else:
-        fitted = fit.calibrate(known, _hold_out_varieties(training_set, rows, progress), copies)
+        fitted = fit.calibrate(
+            known, _hold_out_varieties(training_set, rows, progress), copies, training_set.atypical
+        )
     kind = KindCard(
         method=training_set.method,
         varieties=training_set.varieties,

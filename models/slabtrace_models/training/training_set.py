@@ -11,6 +11,7 @@ import numpy as np
 from slabtrace.errors import BadInput
 from slabtrace.names import name_key, normalise_name
 from slabtrace_models.calibration.conditions import conditions_of
+from slabtrace_models.calibration.thresholds import ATYPICAL_FRAMES, ATYPICAL_SPECTRA
 from slabtrace_models.data.arrays import Floats, Ints
 from slabtrace_models.data.samples import Curve, Example, Picture
 from slabtrace_models.spectra.grid import common_grid, resample
@@ -32,6 +33,7 @@ class TrainingSet:
 
     noun: str
     folds: int
+    atypical: float
     features: Floats
     specimens: Ints
     # The features of an example's altered copies, by its row.
@@ -67,6 +69,7 @@ class TrainingSet:
 class SpectraTrainingSet(TrainingSet):
     noun = "spectra"
     folds = 10
+    atypical = ATYPICAL_SPECTRA
 
     def __init__(self, examples: Sequence[Example], method: str) -> None:
         choose = spectral_method(method)
@@ -105,6 +108,7 @@ class SpectraTrainingSet(TrainingSet):
 class FramesTrainingSet(TrainingSet):
     noun = "images"
     folds = 5
+    atypical = ATYPICAL_FRAMES
 
     def __init__(self, examples: Sequence[Example], method: str, progress: Progress) -> None:
         method = method_to_train(method)

@@ -25,7 +25,7 @@ class ImageMethod:
     Attributes:
         features: Takes what `cut_out` gives, or else the whole frame.
         head: Makes a new scikit-learn classifier with `decision_function` or `predict_proba`.
-        extractor: Names the features with their version, such as "auto-2", and must change
+        extractor: Names the features with their version, such as "fast-1", and must change
             whenever they do. Methods with the same features share it.
         max_side: Images are reduced to this first.
         training_views: The features that replace an image's own in training, one view a row.

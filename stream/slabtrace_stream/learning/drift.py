@@ -46,7 +46,7 @@ class Observation(NamedTuple):
     state: Hashable
     lab: Lab | None = None
     agrees: bool | None = None
-    strangeness: float | None = None
+    novelty: float | None = None
 
 
 def drifting(observations: Sequence[Observation], alerted: Collection[str] = ()) -> dict[str, str]:
@@ -77,7 +77,7 @@ def _off_colour(
             return quarrels[station] > quarrels[other]
         if (station in alerted) != (other in alerted):
             return station in alerted
-        return _strangeness(observations[station]) > _strangeness(observations[other]) - STRANGER_BY
+        return _novelty(observations[station]) > _novelty(observations[other]) - STRANGER_BY
 
     for station in sorted(quarrels):
         if others := sorted(b for a, b in gaps if a == station and is_blamed(a, b)):
@@ -86,8 +86,8 @@ def _off_colour(
             yield station, f"Its readings are ΔE {gap:.1f} off those of {names}; check its white."
 
 
-def _strangeness(observations: list[Observation]) -> float:
-    known = [each.strangeness for each in observations if each.lab and each.strangeness is not None]
+def _novelty(observations: list[Observation]) -> float:
+    known = [each.novelty for each in observations if each.lab and each.novelty is not None]
     return float(np.median(known)) if known else 0.0
 
 

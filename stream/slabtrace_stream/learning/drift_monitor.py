@@ -101,7 +101,7 @@ class DriftMonitor:
         known = fact.taught and name_key(fact.taught) in map(name_key, card.varieties)
         return observation._replace(
             agrees=name_key(best or "") == name_key(fact.taught or "") if known else None,
-            strangeness=float(evidence.join([fact.score.evidence])[0, -2]) / evidence.STEPS,
+            novelty=float(evidence.join([fact.score.evidence])[0, -2]) / evidence.STEPS,
         )
 
 

@@ -24,7 +24,7 @@ def calibrated(scale, new):
 
 
 @pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
-def test_the_fitted_sharpness_is_the_true_one_in_any_unit(unit):
+def test_the_fitted_inverse_temperature_is_the_true_one_in_any_unit(unit):
     known = held_out_scores(2, specimens=2000)
     assert fit_inverse_temperature(known.scores * unit, known.labels) * unit == pytest.approx(
         2, rel=0.1
@@ -34,9 +34,11 @@ def test_the_fitted_sharpness_is_the_true_one_in_any_unit(unit):
 def test_a_lead_over_a_look_alike_counts_for_less():
     known = held_out_scores(0, specimens=800)
     means = np.array([[4, 3.7, 0, 0], [3.7, 4, 0, 0], [0, 0, 4, 0], [0, 0, 0, 4]])
-    sharpness, logits = fit_pairs(known.scores + means[known.labels], known.labels, known.specimens)
+    inverse_temperature, logits = fit_pairs(
+        known.scores + means[known.labels], known.labels, known.specimens
+    )
     confidence = np.exp(log_softmax(logits)).max(axis=1)
-    assert sharpness[0, 1] < sharpness[0, 2] / 3
+    assert inverse_temperature[0, 1] < inverse_temperature[0, 2] / 3
     assert confidence[known.labels < 2].mean() < 0.7 < 0.95 < confidence[known.labels > 1].mean()
 
 
@@ -100,7 +102,7 @@ def test_the_correlation_follows_what_readings_of_a_stone_share():
 def test_the_familiar_threshold_parts_known_stone_from_strangers():
     known = held_out_scores(6)
     own = HeldOutEvidence(6 * known.scores, known.novelty, known.labels, known.specimens)
-    strangers = HeldOutEvidence(own.logits, own.strangeness + 4, own.labels, own.specimens)
+    strangers = HeldOutEvidence(own.logits, own.novelty + 4, own.labels, own.specimens)
     thresholds = fit_thresholds(1, own, strangers)
     assert 1.5 < thresholds.familiar < 3 < thresholds.unknown
 

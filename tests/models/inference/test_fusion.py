@@ -39,8 +39,8 @@ KIND = KindCard(
 CARD = Card(version="v", varieties=NAMES, spectra=KIND, frames=KIND)
 
 
-def score(*nats, strangeness=0.0, specular=None):
-    row = np.array([*(np.array(nats) - max(nats)), strangeness]) * evidence.STEPS
+def score(*nats, novelty=0.0, specular=None):
+    row = np.array([*(np.array(nats) - max(nats)), novelty]) * evidence.STEPS
     return Score("v", np.append(row, evidence.tag(0, specular)).astype(evidence.WORD).tobytes())
 
 
@@ -49,7 +49,7 @@ def spots(lead, count):
     return [score(lead + (-1) ** n * (1 + n / 100), 0, -20) for n in range(count)]
 
 
-scores = st.lists(st.builds(score, *[st.floats(-12, 12)] * 3, strangeness=st.floats(-2, 6)))
+scores = st.lists(st.builds(score, *[st.floats(-12, 12)] * 3, novelty=st.floats(-2, 6)))
 
 
 @settings(derandomize=True, max_examples=80, deadline=None)
@@ -96,9 +96,9 @@ def test_no_name_stands_against_a_kind_that_is_sure_of_another():
     assert verdict.reasons == ["spectra and frames disagree: the frames say B"]
 
 
-@pytest.mark.parametrize("frames", [score(30, 0, 0, strangeness=3), score(9, 0, 0)])
+@pytest.mark.parametrize("frames", [score(30, 0, 0, novelty=3), score(9, 0, 0)])
 def test_kinds_that_disagree_are_never_sure_though_one_is_far_louder(frames):
-    verdict = fuse(CARD, [score(0, 2, -9, strangeness=-2)], [frames])
+    verdict = fuse(CARD, [score(0, 2, -9, novelty=-2)], [frames])
     assert (verdict.status, verdict.shortlist, verdict.typical) == ("uncertain", ["A", "B"], False)
 
 
@@ -113,18 +113,18 @@ def test_an_uncertain_verdict_has_a_shortlist_and_names_what_would_settle_it():
     assert [fuse(spectra_only, spots(0.5, n), []).settle_with for n in (2, 8)] == ["reading", None]
 
 
-@pytest.mark.parametrize(("strangeness", "status"), [(0, "identified"), (9, "uncertain")])
-def test_a_poor_photo_is_never_unknown_and_rules_nothing_out(strangeness, status):
-    poor = structs.replace(score(20, 0, 0, strangeness=strangeness), advice="glare")
+@pytest.mark.parametrize(("novelty", "status"), [(0, "identified"), (9, "uncertain")])
+def test_a_poor_photo_is_never_unknown_and_rules_nothing_out(novelty, status):
+    poor = structs.replace(score(20, 0, 0, novelty=novelty), advice="glare")
     verdict = fuse(CARD, [], [poor])
     assert (verdict.status, verdict.plausible, verdict.reasons) == (status, None, ["glare"])
     assert fuse(CARD, [score(0, 9, 0)], [poor]).variety == "B"
     assert fuse(CARD, [], [poor, score(0, 9, 0)]) == fuse(CARD, [], [score(0, 9, 0)])
 
 
-@pytest.mark.parametrize(("strangeness", "status"), [(3, "uncertain"), (5, "unknown")])
-def test_a_strange_stone_gets_no_name_however_clear_its_ranking(strangeness, status):
-    verdict = fuse(CARD, [score(20, 0, 0, strangeness=strangeness)], [])
+@pytest.mark.parametrize(("novelty", "status"), [(3, "uncertain"), (5, "unknown")])
+def test_a_strange_stone_gets_no_name_however_clear_its_ranking(novelty, status):
+    verdict = fuse(CARD, [score(20, 0, 0, novelty=novelty)], [])
     assert (verdict.status, verdict.typical) == (status, False)
 
 

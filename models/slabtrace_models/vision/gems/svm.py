@@ -31,14 +31,16 @@ class OneVersusRestSVM(BaseEstimator):
             self.intercepts_[code] = svc.intercept_[0]
         used = weights.any(axis=1)
         self.support_, self.weights_ = features[used], weights[used]
-        self.sharpness_ = _sharpness(gram @ weights + self.intercepts_, codes)
+        self.inverse_temperature_ = _inverse_temperature(gram @ weights + self.intercepts_, codes)
         return self
 
     def decision_function(self, features: Array) -> Array:
         return np.asarray(self._gram(features, self.support_) @ self.weights_ + self.intercepts_)
 
     def predict_proba(self, features: Array) -> Array:
-        return np.asarray(softmax(self.sharpness_ * self.decision_function(features), axis=1))
+        return np.asarray(
+            softmax(self.inverse_temperature_ * self.decision_function(features), axis=1)
+        )
 
     def _gram(self, left: Array, right: Array) -> Array:
         settings = {"gamma": self.gamma, "coef0": 0, "degree": 3}  # as in SVC
@@ -47,7 +49,7 @@ class OneVersusRestSVM(BaseEstimator):
         )
 
 
-def _sharpness(margins: Array, codes: Array) -> float:
+def _inverse_temperature(margins: Array, codes: Array) -> float:
     """The softmax's scale. As in Platt's method, the targets stop short of certainty."""
     doubt = 1 / (np.bincount(codes).mean() + 2)
 
