@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from slabtrace.client import Client
 from slabtrace.records import Record
-from slabtrace_edge.simulator.script import Piece, Slab
+from slabtrace_edge.simulator.script import Slab, TruePiece
 from slabtrace_edge.simulator.varieties import NEWCOMER
 
 
@@ -72,7 +72,7 @@ class DemoScore(Struct):
         for piece in slab.pieces:
             self._add_piece(slab, piece, records[piece.id])
 
-    def _add_piece(self, slab: Slab, piece: Piece, record: Record) -> None:
+    def _add_piece(self, slab: Slab, piece: TruePiece, record: Record) -> None:
         self.pieces.add(record, slab.variety)
         self.in_place += has_arrived(record, slab)
         if slab.variety == NEWCOMER.name:

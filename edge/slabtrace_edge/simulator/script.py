@@ -61,7 +61,7 @@ class ScriptStep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Piece:
+class TruePiece:
     """The truth about a piece. No cut names an unmarked one: only its grain leads to its slab."""
 
     id: str
@@ -78,7 +78,7 @@ class Slab:
     block_id: str
     stone: Stone
     coded_as: str | None
-    pieces: list[Piece]
+    pieces: list[TruePiece]
     crate: str
     location: str
     shipped: bool
@@ -198,7 +198,7 @@ def _slabs(plan: Plan) -> Iterator[Slab]:
             for place, tile in enumerate(stone.pieces(), 1):
                 marked = rng.random() >= plan.unmarked_pieces
                 name = f"{id_}.{place}" if marked else f"U{plan.seed}-{next(strays):04}"
-                pieces.append(Piece(name, tile, marked, wet=rng.random() < plan.wet_pieces))
+                pieces.append(TruePiece(name, tile, marked, wet=rng.random() < plan.wet_pieces))
             yield Slab(
                 id=id_,
                 block_id=block_id,
