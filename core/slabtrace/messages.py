@@ -97,6 +97,11 @@ def check_attributes(attributes: dict[str, str]) -> dict[str, str]:
     }
 
 
+def _check_time(field: str, time: datetime | None) -> None:
+    if time is not None and not 1970 <= time.year < 9999:
+        raise BadInput(f"`{field}` must be in the years 1970 to 9998: {time.isoformat()}")
+
+
 def _size(size: Any) -> SizeMm:
     if not (
         isinstance(size, list | tuple)
@@ -123,8 +128,7 @@ class Message(Struct, kw_only=True, omit_defaults=True, tag_field="kind", tag=st
     def __post_init__(self) -> None:
         if not 0 < len(self.id) <= limits.MAX_TEXT_LENGTH:
             raise BadInput(f"`id` must have 1 to {limits.MAX_TEXT_LENGTH} characters")
-        if not 1970 <= self.time.year < 9999:
-            raise BadInput(f"`time` must be in the years 1970 to 9998: {self.time.isoformat()}")
+        _check_time("time", self.time)
         self.stage = _name("stage", self.stage)
 
 
@@ -485,6 +489,7 @@ class Retract(Message, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_text("station", self.station)
+        _check_time("message_time", self.message_time)
         self.by = check_text("by", normalise_name(self.by))
         if not 0 < len(self.message) <= limits.MAX_TEXT_LENGTH:
             raise BadInput(f"`message` must have 1 to {limits.MAX_TEXT_LENGTH} characters")

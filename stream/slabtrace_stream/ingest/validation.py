@@ -61,7 +61,7 @@ class Validator:
         acks: dict[str, Ack] = defaultdict(lambda: Ack([], []))
         for delivery in deliveries:
             try:
-                fact = _fact(delivery, self._body(delivery))
+                fact = self._read(delivery)
             except BadMessage as error:
                 entry = self._refuse(delivery, error, now)
                 refused.append(entry)
@@ -75,19 +75,20 @@ class Validator:
             dead_letters.keep(self._redis, refused)
         return ValidatedBatch(facts, dict(acks))
 
-    def _body(self, delivery: Delivery) -> Body:
+    def _read(self, delivery: Delivery) -> Fact:
+        """All work on one message's content is done here, where any failure rejects only it."""
+        id_ = delivery.properties.get("id")
         try:
             message = codec.decode(delivery.kind, delivery.payload, delivery.properties)
+            id_ = message.id
             if isinstance(message, Frame):
-                return self._photo(message, delivery.payload)
-            return body_of(message)
+                return _fact(delivery, self._photo(message, delivery.payload))
+            return _fact(delivery, body_of(message))
         except Exception as error:
             if isinstance(error, BadMessage) or is_transient(error):
                 raise
             _log.exception("Could not read a %s from %s", delivery.kind, delivery.station)
-            raise BadMessage(
-                f"it could not be read: {error}", delivery.properties.get("id")
-            ) from error
+            raise BadMessage(f"it could not be read: {error}", id_) from error
 
     def _photo(self, frame: Frame, image: bytes) -> Photo:
         try:
