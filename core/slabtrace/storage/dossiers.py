@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from slabtrace.messages import Decide
+from slabtrace.messages import Decide, SizeMm
 from slabtrace.records import (
     Alert,
     Container,
@@ -63,6 +63,13 @@ class FoundPiece(Struct, array_like=True, frozen=True):
     area_m2: float
 
 
+class StatedSize(Struct, array_like=True, frozen=True):
+    """The size that a piece's own label or description gave it at `time`."""
+
+    time: datetime
+    size_mm: SizeMm
+
+
 class Archive(Struct, omit_defaults=True):
     """The facts of a stone that no longer bear on its record.
 
@@ -86,6 +93,7 @@ class Dossier(Struct, omit_defaults=True):
         children: The pieces whose parent it is; True for one that is itself under a new ID.
         placed: The pieces whose grain was found on it, whether or not it counts as their parent.
         found: Those of them that take area from it.
+        restated: The pieces of its cuts that have a size of their own, where it is a sized slab.
         departures: When it left each container by itself.
         loads: A checksum of what each load that it is or was part of knows of it.
         load_alerts: What the check at the dock says of it.
@@ -103,6 +111,7 @@ class Dossier(Struct, omit_defaults=True):
     children: dict[str, bool] = {}
     placed: list[str] = []
     found: dict[str, FoundPiece] = {}
+    restated: dict[str, StatedSize] = {}
     departures: dict[str, list[SortKey]] = {}
     loads: dict[str, int] = {}
     load_alerts: list[Alert] = []

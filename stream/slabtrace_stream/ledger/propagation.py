@@ -140,6 +140,7 @@ class Propagation:
         if former and (link is None or link.parent != former) and id in slabs[former].children:
             del slabs.edit(former).children[id]
             slabs[former].found.pop(id, None)
+            slabs[former].restated.pop(id, None)
             changed.append(former)
         if link and slabs[link.parent].children.get(id) != link.same_stone:
             slabs.edit(link.parent).children[id] = link.same_stone
@@ -188,6 +189,10 @@ class Propagation:
                 pieces = self._unit.change_slab(stone.parent.id).found
                 pieces.pop(stone.id, None)
                 pieces.update({stone.id: found} if found else {})
+            if (stated := stone.restated) != stone.parent.life.dossier.restated.get(stone.id):
+                sizes = self._unit.change_slab(stone.parent.id).restated
+                sizes.pop(stone.id, None)
+                sizes.update({stone.id: stated} if stated else {})
 
     def _tell_order(self, id: str, old: Record | None, new: Record | None) -> None:
         was, now = (record.reserved if record and record.stock else None for record in (old, new))

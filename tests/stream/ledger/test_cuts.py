@@ -74,6 +74,57 @@ def test_an_oversize_cut_ends_by_a_new_size_or_a_persons_word(line, send):
     assert (line["S"].alerts, area(line)) == ([], 12)
 
 
+def sized(slab, minute, length, width=2000):
+    return message("describe", minute, slab=slab, size_mm=[length, width, 20])
+
+
+@pytest.mark.parametrize("second", ["B", "S"], ids=["piece", "remnant"])
+@pytest.mark.parametrize("length", [2500, 9000])
+def test_sizes_that_come_after_the_cut_add_no_area(line, send, second, length):
+    cut = message("cut", 1, slab="S", pieces=["A", second])
+    send(*labels("S", size_mm=SLAB), cut, sized("A", 2, 1000), sized(second, 3, length))
+    assert (line["A"].alerts, kinds(line[second].alerts), area(line)) == ([], ["oversize_cut"], 2)
+    send(dismissal := message("dismiss", 4, slab=second, by="QA"))
+    assert (line[second].alerts, area(line)) == ([], 2 + length / 500)
+    send(retraction(dismissal, 5), sized(second, 6, 2000))
+    assert (line[second].alerts, area(line)) == ([], 6)
+
+
+def test_correcting_one_piece_ends_the_alert_of_its_whole_cut(line, send):
+    sizes = [[1000, 2000, 20], [20000, 2000, 20]]
+    cut = message("cut", 1, slab="S", pieces=["A", "B"], size_mm=sizes)
+    send(*labels("S", size_mm=SLAB), cut, sized("B", 2, 2000))
+    assert (line["S"].alerts, line["A"].alerts, area(line)) == ([], [], 6)
+
+
+@pytest.mark.parametrize("middle", ["M", "S"], ids=["piece", "remnant"])
+@pytest.mark.parametrize("size_mm", [None, [9000, 3000, 20]], ids=["unsized", "oversize"])
+def test_a_second_cut_adds_no_area_either(line, send, middle, size_mm):
+    send(
+        *labels("S", size_mm=SLAB),
+        message("cut", 1, slab="S", pieces=["A", middle], size_mm=size_mm),
+        message("cut", 2, slab=middle, pieces=["X", "Y"], size_mm=[4500, 3000, 20]),
+    )
+    assert (kinds(line[middle].alerts), area(line)) == (["oversize_cut"], 0)
+
+
+def test_a_cut_with_a_remnant_may_be_sent_twice(line, send):
+    sizes = [[1000, 2000, 20], [2000, 2000, 20]]
+    cuts = [message("cut", n, slab="S", pieces=["A", "S"], size_mm=sizes) for n in (1, 2)]
+    send(*labels("S", size_mm=SLAB), *cuts)
+    assert (line["S"].alerts, area(line)) == ([], 6)
+
+
+def test_a_cut_that_does_not_hold_resizes_nothing(line, send):
+    send(
+        *labels("S", "T", size_mm=SLAB),
+        message("cut", 1, slab="S", pieces=["A"], size_mm=[1500, 2000, 20]),
+        message("cut", 2, slab="T", pieces=["A"], size_mm=[500, 500, 20]),
+    )
+    assert (line["A"].parent, line["A"].area_m2) == ("S", 3)
+    assert kinds(line["A"].alerts) == ["reused_slab_id"]
+
+
 def test_a_description_changes_no_variety_and_its_attributes_are_inherited(line, send):
     send(
         *labels("B"),

@@ -39,6 +39,22 @@ def test_a_reused_slab_id_is_an_alert_and_its_pieces_are_the_new_stones(line, se
     assert list(line.client.examples()) == []
 
 
+def test_a_piece_in_stock_keeps_its_size_when_a_later_block_takes_its_id(line, send):
+    send(*labels("B"), message("cut", 1, slab="B", pieces=["S"], size_mm=[3000, 2000, 20]))
+    send(
+        *labels("B", variety="Red", minute=MONTHS_LATER),
+        message("cut", MONTHS_LATER + 1, slab="B", pieces=["S"], size_mm=[2000, 1000, 30]),
+    )
+    slab = line["S"]
+    assert (slab.variety, slab.area_m2, kinds(slab.alerts)) == ("Grey", 6, ["reused_slab_id"])
+
+
+def test_measuring_an_id_long_after_it_left_is_an_alert(line, send):
+    send(*labels("A", "B"), *(message("ship", 1, slab=slab) for slab in "AB"))
+    send(reading("A", "Grey", 2), reading("B", "Grey", MONTHS_LATER))
+    assert (line["A"].alerts, kinds(line["B"].alerts)) == ([], ["handled_when_gone"])
+
+
 def test_a_late_label_alone_is_a_correction_and_a_return_is_no_reuse(line, send):
     send(*labels("A", "B"), *(message("ship", 1, slab=slab) for slab in "AB"))
     send(*labels("A", "B", variety="Red", minute=MONTHS_LATER))

@@ -71,6 +71,13 @@ def handling_alerts(
             "This record is the earlier stone's: give the new one an ID of its own"
         )
         dated.append((Alert("reused_slab_id", text), reused))
+    elif stone.rival_cuts and stone.cut_from:
+        rival = stone.rival_cuts[-1]
+        text = (
+            f"It was cut from {stone.cut_from.id}, but a cut on {rival.time:%Y-%m-%d} gave its ID "
+            "to a piece of another stone. Take the wrong cut back, or give that piece a new ID"
+        )
+        dated.append((Alert("reused_slab_id", text), rival.time))
     return [alert for alert, arose in dated if not is_dismissed(dismissals, alert.kind, arose)]
 
 
@@ -98,8 +105,10 @@ def _contradictions(stone: StoneState) -> Iterator[_Dated]:
     if stone.oversize:
         text = "The pieces of its cut are larger than it was, so their area is not counted"
         yield Alert("oversize_cut", text), max(cut.time for cut in stone.oversize.values())
-    elif (cut := stone.too_large) and stone.cut_from:
-        text = f"The pieces cut from {stone.cut_from.id} are larger than that was"
+    elif cut := stone.too_large:
+        is_own = not stone.cut_from or (stone.size.is_remnant and cut is stone.size.source)
+        whole = stone.cut_from.id if stone.cut_from and not is_own else stone.id
+        text = f"The pieces cut from {whole} are larger than that was"
         yield Alert("oversize_cut", f"{text}, so their area is not counted"), cut.time
     if stone.reservations:
         reserved = commitments.reserved_at(stone.reservations)

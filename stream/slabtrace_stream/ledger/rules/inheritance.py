@@ -7,10 +7,11 @@ from datetime import datetime
 
 import msgspec
 
-from slabtrace.messages import Cut, Describe, Measurement
+from slabtrace.messages import Cut, Describe, Label, Measurement
+from slabtrace.movements import face_m2
 from slabtrace.records import Place
 from slabtrace.shades.camera import CameraCalibration
-from slabtrace.storage.dossiers import Dismissals
+from slabtrace.storage.dossiers import Dismissals, StatedSize
 from slabtrace.storage.facts import Fact, Photo, SortKey, unretracted, with_finishes
 from slabtrace_stream.ledger.rules import commitments, declarations, extent, sizes
 from slabtrace_stream.ledger.rules.declarations import Declaration, Statements
@@ -36,6 +37,9 @@ class StoneState:
         actions: The same without the measurements, and with those of its former IDs.
         line: The measurements that its verdict rests on.
         area_m2: Its face, less the pieces that were found to be cut from it.
+        rival_cuts: The cuts that name it as a piece of another stone than its parent.
+        too_large: The fact that gave it a size which its parent or former self could not yield.
+        is_excess: Whether it or an ancestor is larger than its parent could yield.
         capped: The area of each found piece that is larger than what was left for it.
     """
 
@@ -111,6 +115,7 @@ class StoneState:
             [[(fact.digest, fact.retractions) for fact in stone] for stone in self.statements],
             [[(f.digest, f.score, getattr(f.message, "finish", 0)) for f in s] for s in self.line],
             *(self.holds, self.reservations, self.inherited_dismissals, self.size.thickness_mm),
+            *(list(self.size.wholes.items()), self.size.oversize_pieces, self.is_excess),
             *(list(self.oversize), self.capped, self.is_look_alike, others),
         )
         return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=8).digest()
@@ -213,16 +218,25 @@ class StoneState:
 
     def _size(self, standing: list[Fact]) -> None:
         parent, cut_from = self.parent, self.cut_from
-        self.size: sizes.Size = sizes.size_of(
-            standing, self._ids, cut_from.size.thickness_mm if cut_from else 0
-        )
+        found = self.formers[-1] if self.formers else self
+        self._origin = sizes.Origin()
+        if cut_from and found.link:
+            whole = cut_from.size.wholes.get(found.link.fact.digest)
+            self._origin = sizes.Origin(cut_from.size.thickness_mm, whole)
+        self.rival_cuts: list[Fact] = self._rival_cuts(found.link)
+        if self.rival_cuts:
+            standing = [fact for fact in standing if fact not in self.rival_cuts]
+        restated = self.life.dossier.restated
+        self.size: sizes.Size = sizes.size_of(standing, self._ids, self._origin, restated)
         self.oversize: dict[bytes, Fact] = {
             digest: cut
             for digest, cut in self.size.oversize.items()
             if not is_dismissed(self.dismissals, "oversize_cut", cut.time)
         }
+        exceeds_parent = self._exceeds_parent(found.id)
+        self.too_large: Fact | None = exceeds_parent or self._exceeds_former_self()
+        self.is_excess: bool = bool(exceeds_parent or (cut_from and cut_from.is_excess))
         self.separation: extent.Separation = _NO_SEPARATION
-        found = self.formers[-1] if self.formers else self
         if cut_from and found.link and found.link.by_grain:
             in_stock = cut_from.where.state_at(found.link.order) == "in_stock"
             in_stock = in_stock and cut_from.separation.counts
@@ -242,22 +256,53 @@ class StoneState:
         is_stray = parent is None and extent.is_only_photographed(self.size, standing)
         by_cut = self.size.source is not None and isinstance(self.size.source.message, Cut)
         is_from_a_slip = by_cut and cut_from is not None and cut_from.is_look_alike
-        if is_stray or is_from_a_slip or self.too_large or not self.separation.has_area:
+        is_impossible = self.too_large or self.is_excess
+        if is_stray or is_from_a_slip or is_impossible or not self.separation.has_area:
             self.area_m2 = None
         if self.area_m2 is not None:
             self._share_out(
                 cut_from.capped.get(self.id, self.area_m2) if cut_from else self.area_m2
             )
 
+    def _rival_cuts(self, link: Claim | None) -> list[Fact]:
+        """A later stone under its parent's ID is another stone too."""
+        cuts = [
+            fact
+            for fact in self.actions
+            if isinstance(fact.message, Cut) and fact.message.slab not in self._ids
+            if link is None or fact.digest != link.fact.digest
+        ]
+        parents = {fact.digest for fact in self.cut_from.actions} if cuts and self.cut_from else ()
+        return [fact for fact in cuts if fact.digest not in parents]
+
     @property
-    def too_large(self) -> Fact | None:
-        """The cut that gave its size, if its parent or its former self could not yield that."""
-        source, cut_from = self.size.source, self.cut_from
-        if source is None or is_dismissed(self.dismissals, "oversize_cut", source.time):
+    def restated(self) -> StatedSize | None:
+        """The size that its parent adds up with its siblings'. A block's slabs are not added up."""
+        source, size_mm = self.size.first_source, self.size.first_size_mm
+        if self.formers or not (source and size_mm and face_m2(self._origin.size_mm)):
             return None
-        return self.oversize.get(source.digest) or (
-            cut_from.oversize.get(source.digest) if cut_from else None
-        )
+        is_own = isinstance(source.message, (Label, Describe))
+        return StatedSize(source.time, size_mm) if is_own else None
+
+    def _exceeds_parent(self, first_id: str) -> Fact | None:
+        """The fact that gave its size, if its parent could not yield that."""
+        source, cut_from = self.size.first_source, self.cut_from
+        if not (source and cut_from) or is_dismissed(self.dismissals, "oversize_cut", source.time):
+            return None
+        if isinstance(source.message, Cut):
+            return cut_from.oversize.get(source.digest)
+        fits = sizes.fits(self.size.first_size_mm, self._origin.size_mm)
+        return None if fits and first_id not in cut_from.size.oversize_pieces else source
+
+    def _exceeds_former_self(self) -> Fact | None:
+        """The fact that gave a remnant's size, if its cut did not leave that much."""
+        size, source = self.size, self.size.source
+        if not (size.is_remnant and source):
+            return None
+        if isinstance(source.message, Cut):
+            return self.oversize.get(source.digest)
+        dismissed = is_dismissed(self.dismissals, "oversize_cut", source.time)
+        return None if dismissed or sizes.fits(size.size_mm, size.limit, size.room) else source
 
     def _share_out(self, area_m2: float) -> None:
         found = {k: v for s in (self, *self.formers) for k, v in s.life.dossier.found.items()}

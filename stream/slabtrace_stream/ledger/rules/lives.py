@@ -1,16 +1,12 @@
 """Splits the facts under one ID into the stones that have carried it, one after another."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import pairwise
 
 from slabtrace.messages import Cut, Label, Measurement, Move, Pack, Return, Ship
 from slabtrace.storage.dossiers import Dossier
 from slabtrace.storage.facts import Fact, SortKey, unretracted
-from slabtrace_stream.ledger.rules.whereabouts import whereabouts
-
-# Sawing one block can take weeks, with a correction of its label in between.
-REUSE_GAP = timedelta(days=30)
+from slabtrace_stream.ledger.rules.whereabouts import REUSE_GAP, whereabouts
 
 
 @dataclass(slots=True, eq=False)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from slabtrace import messages
 from slabtrace.messages import Cut, Measurement, Move, Pack, Return, Scrap, Ship, Unpack
 from slabtrace.records import Flag, State
 from slabtrace.storage.facts import Fact, SortKey
 
+# Sawing one block can take weeks, with a correction of its label in between.
+REUSE_GAP = timedelta(days=30)
 # These are sent from a desk: they say nothing of where the stone is.
 _PAPERWORK = (messages.Decide, messages.Instruction, messages.Reservation, messages.Offcut)
 
@@ -35,7 +37,8 @@ class Whereabouts:
         changes: Each state that it has had, likewise.
         departures: For each container, the facts with which it left that one by itself.
         shipped_again: The last `ship` that came while it was shipped already.
-        handled_when_gone: The last fact that cut, packed or shipped it while it was not there.
+        handled_when_gone: The last fact that cut, packed or shipped it while it was not there, or
+            that measured it long after it left.
     """
 
     state: State = "in_stock"
@@ -138,6 +141,10 @@ class _Walk:
         now, message = self.now, fact.message
         if isinstance(message, (Pack, Ship)) or (isinstance(message, Cut) and now.state != "cut"):
             now.handled_when_gone = fact
+        elif isinstance(message, Measurement) and now.state != "cut":
+            (left, *_), _ = now.changes[-1]
+            if fact.time - left >= REUSE_GAP:
+                now.handled_when_gone = fact
         if isinstance(message, Return) and now.state != "cut":
             if now.state == "shipped":
                 now.trips[-1].returned = True
