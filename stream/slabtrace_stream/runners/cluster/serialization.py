@@ -30,7 +30,7 @@ class KafkaRecord(NamedTuple):
     headers: Sequence[tuple[str, bytes]] = ()
 
 
-class _Envelope(msgspec.Struct, omit_defaults=True):
+class _RecordEnvelope(msgspec.Struct, omit_defaults=True):
     """A fact that is too large for a record is in the file store, under the name `stored`."""
 
     version: int
@@ -38,7 +38,7 @@ class _Envelope(msgspec.Struct, omit_defaults=True):
     stored: str | None = None
 
 
-_ENVELOPE = msgspec.msgpack.Decoder(_Envelope)
+_ENVELOPE = msgspec.msgpack.Decoder(_RecordEnvelope)
 _FACTS = msgspec.msgpack.Decoder(list[Fact])
 
 
@@ -71,9 +71,9 @@ def _pack(facts: list[Fact], partition: int, store: FileStore) -> Iterator[Kafka
         yield from _pack(facts[len(facts) // 2 :], partition, store)
         return
     if len(data) > MAX_BYTES:
-        envelope = _Envelope(FORMAT_VERSION, stored=store.put(data))
+        envelope = _RecordEnvelope(FORMAT_VERSION, stored=store.put(data))
     else:
-        envelope = _Envelope(FORMAT_VERSION, msgspec.Raw(data))
+        envelope = _RecordEnvelope(FORMAT_VERSION, msgspec.Raw(data))
     yield KafkaRecord(key_of(facts[0]).encode(), msgspec.msgpack.encode(envelope), partition)
 
 
