@@ -52,6 +52,12 @@ def test_pieces_with_their_own_edges_share_their_slabs_area(line, send, slab):
     assert (line["R"].area_m2, totals(line)) == (1.5, (4, 5.5))
 
 
+def test_a_found_piece_adds_no_area_to_a_later_cut_of_the_whole_slab(line, send, slab):
+    send(found("?", 2, "S", edges=True))
+    send(message("cut", 3, slab="S", pieces=["P", "Q"], size_mm=[1100, 2000, 20]))
+    assert (line["?"].area_m2, totals(line)) == (1.1, (3, 5.5))
+
+
 def test_a_piece_of_a_slab_that_was_declared_cut_may_be_counted_already(line, send, slab):
     send(message("cut", 2, slab="S", pieces=["P"], size_mm=[2000, 1000, 20]))
     send(found("?", 3, "S", edges=True))

@@ -80,6 +80,15 @@ def test_a_bundles_bare_id_means_the_bundle(line, send):
     assert (line["S"].location, line["BD-1"].location) == (None, "Bay")
 
 
+def test_measuring_a_bundles_id_makes_no_stock(line, send):
+    send(*labels("S"), message("pack", 1, container="BD-1", slabs=["S"]))
+    send(reading("BD-1", "Grey", 2), message("move", 3, slab="BD-1", location="Bay"))
+    assert (line["BD-1"].stock, kinds(line["BD-1"].alerts)) == (False, ["unknown_id"])
+    assert line["S"].location == "Bay"
+    send(message("dismiss", 4, slab="BD-1", by="QA"))
+    assert (line["BD-1"].stock, line["S"].location) == (True, None)
+
+
 def test_a_bundle_cannot_be_packed(line, send):
     send(*labels("S"), message("pack", 1, container="BD-1", slabs=["S"]))
     send(message("pack", 2, container="C", slabs=["BD-1"]))

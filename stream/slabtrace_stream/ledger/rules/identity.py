@@ -10,7 +10,8 @@ from slabtrace.storage.dossiers import ContainerState, Dossier, Identity
 
 # A person or the saw gave this ID to a stone.
 DECLARED = 0
-# It was measured, described, cut or filled. It is real unless a similar ID was known before.
+# It was measured, described, cut or filled. It is real unless a similar ID was known before,
+# or a container had this one.
 OBSERVED = 1
 # It was read from a file's name. It is real unless a similar ID is known at all.
 FROM_FILE = 2
@@ -62,6 +63,9 @@ def likely_meant(own: Identity, others: Iterable[Identity]) -> Identity | None:
     known = [o for o in others if o != own and o.rank < MENTIONED and are_alike(own.id, o.id)]
     if own.rank == MENTIONED:
         return min(known, key=lambda other: (other.id != own.id, _seniority(other)), default=None)
+    for other in known:
+        if other.is_container and other.id == own.id and other.since < own.since:
+            return other
     known = [
         other
         for other in known

@@ -310,4 +310,5 @@ class StoneState:
         # A size that is typed later is usually the whole stone's; a remnant's or a photo's is not.
         is_net = source and isinstance(source.message, (Cut, Photo))
         since: datetime | None = source.time if source and is_net else None
-        self.area_m2, self.capped = sizes.share_out(area_m2, since, found)
+        left_m2 = area_m2 * (1 - self.size.taken) if found else area_m2
+        self.area_m2, self.capped = sizes.share_out(left_m2, since, found)

@@ -39,6 +39,7 @@ class Size:
         first_source, first_size_mm: As they were before it became a remnant.
         limit, room: The size of the stone that it comes from, and the share that it may have.
         wholes: By digest, the most that it measured at each of its cuts.
+        taken: The share of it that the declared pieces of its last cuts have.
         cut_off: The pieces that it lost before it became the present remnant.
     """
 
@@ -54,6 +55,7 @@ class Size:
     limit: SizeMm | None = None
     room: float = _SLACK
     wholes: dict[bytes, SizeMm] = field(default_factory=dict)
+    taken: float = 0
     cut_off: set[str] = field(default_factory=set)
 
     @property
@@ -96,7 +98,7 @@ def size_of(
                 _declare(now, message.sizes()[message.pieces.index(message.slab)], fact)
                 cuts, now.photo, now.is_remnant = [], None, True
     _note_first(now)
-    _check_cuts(now, cuts, restated)
+    now.taken = min(1, sum(_check_cuts(now, cuts, restated).values()))
     return now
 
 
