@@ -16,6 +16,9 @@ from slabtrace.storage.facts import Fact, unretracted
 
 Kind = Literal["received", "produced", "returned", "resized", "cut", "shipped", "scrapped"]
 
+# The IDs of the messages that bring in a stock list start with this.
+IMPORT_PREFIX = "import-"
+
 _AT_ONCE = 500
 _THICKEST_SLAB_MM = 300
 _LEAVING = ("cut", "shipped", "scrapped")
@@ -35,10 +38,14 @@ class Movement(NamedTuple):
 
 
 class StoneHistory(NamedTuple):
-    """`movements` are in order, and the first is its arrival."""
+    """`movements` are in order, and the first is its arrival.
+
+    A block that was first heard of in the cut that ended it was never `in_plant`.
+    """
 
     record: Record
     movements: list[Movement]
+    in_plant: bool
 
     def before(self, time: datetime) -> Movement | None:
         """The last movement before that time, if the stone was then in stock."""
@@ -52,7 +59,13 @@ def histories(client: Client, ids: Sequence[str]) -> Iterator[StoneHistory]:
         for dossier in client.dossiers_of(ids[start : start + _AT_ONCE]):
             record = dossier.record
             if record and record.is_stone and (facts := _facts(client, dossier)):
-                yield StoneHistory(record, _movements(client, record, facts))
+                movements = _movements(client, record, facts)
+                yield StoneHistory(record, movements, not _ends(record, facts[0], movements[0]))
+
+
+def _ends(record: Record, fact: Fact, last: Movement) -> bool:
+    step = _step(record, fact, last)
+    return step is not None and step.kind == "cut"
 
 
 def _facts(client: Client, dossier: Dossier) -> list[Fact]:
@@ -65,7 +78,9 @@ def _facts(client: Client, dossier: Dossier) -> list[Fact]:
 
 
 def _movements(client: Client, record: Record, facts: list[Fact]) -> list[Movement]:
-    steps = [Movement(facts[0].time, "produced" if record.parent else "received")]
+    # A stock list names the blocks of slabs that were sawn earlier, or elsewhere.
+    is_produced = record.parent and not facts[0].message.id.startswith(IMPORT_PREFIX)
+    steps = [Movement(facts[0].time, "produced" if is_produced else "received")]
     for fact in facts:
         if step := _step(record, fact, steps[-1]):
             steps.append(step)

@@ -12,7 +12,7 @@ from slabtrace.reports import Report
 from slabtrace.shades.lots import natural_key
 from slabtrace.stock import Amount
 from slabtrace.stocktake import Difference, Stocktake
-from slabtrace_app.exports.table import Table
+from slabtrace_app.exports.table import ExportTable
 
 _PACKING_COLUMNS = (
     *("order", "customer", "crate", "id", "variety", "finish", "length_mm", "width_mm"),
@@ -82,7 +82,7 @@ def consignment(client: Client, order: str | None, crate: str | None) -> Consign
     return Consignment(name, found, loads, varieties, alerts)
 
 
-def packing_table(load: Consignment) -> Table:
+def packing_table(load: Consignment) -> ExportTable:
     order = (load.order.id, load.order.customer) if load.order else (None, None)
     varieties = {variety.name: variety for variety in load.varieties}
     rows = (
@@ -95,22 +95,22 @@ def packing_table(load: Consignment) -> Table:
         for crate in load.crates
         for piece in crate.pieces
     )
-    return Table("packing-list", _PACKING_COLUMNS, rows)
+    return ExportTable("packing-list", _PACKING_COLUMNS, rows)
 
 
-def recall_table(recall: Recall) -> Table:
-    return Table.of("recall", RecalledStone.__struct_fields__, recall.stones)
+def recall_table(recall: Recall) -> ExportTable:
+    return ExportTable.of("recall", RecalledStone.__struct_fields__, recall.stones)
 
 
-def stocktake_table(result: Stocktake) -> Table:
+def stocktake_table(result: Stocktake) -> ExportTable:
     fields = Difference.__struct_fields__
     rows = (
         (result.location, finding, *(getattr(difference, field) for field in fields))
         for finding in ("missing", "misplaced", "unexpected")
         for difference in getattr(result, finding)
     )
-    return Table("stocktake", ("counted_at", "finding", *fields), rows)
+    return ExportTable("stocktake", ("counted_at", "finding", *fields), rows)
 
 
-def report_table(report: Report) -> Table:
-    return Table(report.name, report.columns, (list(row.values()) for row in report.rows))
+def report_table(report: Report) -> ExportTable:
+    return ExportTable(report.name, report.columns, (list(row.values()) for row in report.rows))

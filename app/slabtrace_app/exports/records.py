@@ -7,7 +7,7 @@ import msgspec
 
 from slabtrace.client import Client
 from slabtrace.records import Record
-from slabtrace_app.exports.table import Table
+from slabtrace_app.exports.table import ExportTable
 
 _PLAIN = (
     *("id", "variety", "status", "source", "measured", "confidence", "model", "parent", "block"),
@@ -29,8 +29,8 @@ def json_lines(client: Client) -> Iterator[bytes]:
         yield encoder.encode_lines(client.records_of(ids))
 
 
-def table(records: Iterable[Record], name: str = "records") -> Table:
-    return Table(name, _COLUMNS, map(_row, records))
+def table(records: Iterable[Record], name: str = "records") -> ExportTable:
+    return ExportTable(name, _COLUMNS, map(_row, records))
 
 
 def _row(record: Record) -> tuple[object, ...]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
@@ -18,20 +19,22 @@ _CHUNK_BYTES = 1 << 16
 _COLUMN_WIDTH = 18
 # XML cannot hold these two, and an ID may.
 _NONCHARACTERS = {0xFFFE: 0xFFFD, 0xFFFF: 0xFFFD}
+# A spreadsheet reads `_x0041_` as "A", unless it is split between two runs of text.
+_INSIDE_ESCAPE = re.compile(r"(?<=_x)(?=[0-9A-Fa-f]{4}_)")
 
 
-class Table(NamedTuple):
+class ExportTable(NamedTuple):
     name: str
     columns: Sequence[str]
     rows: Iterable[Sequence[object]]
 
     @classmethod
-    def of(cls, name: str, columns: Sequence[str], items: Iterable[object]) -> "Table":
+    def of(cls, name: str, columns: Sequence[str], items: Iterable[object]) -> "ExportTable":
         """With a column for each of these attributes of the items."""
         return cls(name, columns, ([getattr(item, field) for field in columns] for item in items))
 
 
-def as_csv(table: Table) -> Iterator[bytes]:
+def as_csv(table: ExportTable) -> Iterator[bytes]:
     """Text is quoted, so that a spreadsheet that splits at semicolons keeps it in one cell."""
     rows = chain([table.columns], table.rows)
     while page := list(islice(rows, _ROWS_AT_ONCE)):
@@ -47,7 +50,7 @@ def as_cell(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else value
 
 
-def as_xlsx(table: Table) -> Iterator[bytes]:
+def as_xlsx(table: ExportTable) -> Iterator[bytes]:
     """Times are in UTC. Rows past a sheet's limit go on in the next sheet."""
     from openpyxl import Workbook
 
@@ -63,7 +66,7 @@ def as_xlsx(table: Table) -> Iterator[bytes]:
         yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
 
 
-def _new_sheet(book: Any, table: Table) -> Any:
+def _new_sheet(book: Any, table: ExportTable) -> Any:
     from openpyxl.utils import get_column_letter
 
     sheet = book.create_sheet(table.name)
@@ -80,7 +83,10 @@ def _xlsx_cell(sheet: Any, value: object) -> object:
     if not isinstance(value, str):
         return value
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.cell.rich_text import CellRichText
 
-    cell = WriteOnlyCell(sheet, value.translate(_NONCHARACTERS))
+    first, *rest = _INSIDE_ESCAPE.split(value.translate(_NONCHARACTERS))
+    text: Any = CellRichText(first, *rest) if rest else first
+    cell = WriteOnlyCell(sheet, text)
     cell.data_type, cell.number_format = "s", "@"
     return cell

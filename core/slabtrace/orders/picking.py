@@ -1,7 +1,7 @@
 """Picks the free stock that covers an area in the closest shade."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct
@@ -22,8 +22,9 @@ from slabtrace.shades.lots import (
 from slabtrace.stock import Filter, Stock
 
 _SETTLED = ("confirmed", "unverified", "identified")
-# These alerts are about a piece's neighbours or its messages, and say nothing against the stone.
-_HARMLESS_ALERTS = ("mixed_crate", "off_shade", "wrong_clock", "reserved_twice")
+# These alerts are about a piece's neighbours, its messages or the catalogue, and say nothing
+# against the stone.
+_HARMLESS_ALERTS = ("mixed_crate", "off_shade", "wrong_clock", "reserved_twice", "unknown_variety")
 _SHADES_OF_A_BLOCK, _BLOCKS_FOR_TOLERANCE = 8, 50
 
 
@@ -86,14 +87,16 @@ def pick(
     stock = Stock(client, Filter(variety=variety, thickness_mm=thickness_mm, finish=finish))
     in_stock = stock.partial_records()
     kinds: dict[tuple[float | None, str | None], dict[str, Record]] = defaultdict(dict)
-    for record in free(client, in_stock):
+    available = free(client, in_stock)
+    for record in available:
         if record.area_m2 and record.id not in exclude:
             nominal = thickness_mm or (record.thickness_mm and round(record.thickness_mm))
             kinds[nominal, record.finish][record.id] = record
     tried = ((_best_lot(records.values(), area_m2, match), kind) for kind, records in kinds.items())
     lots = [(lot, kind) for lot, kind in tried if lot]
     if not lots:
-        raise _shortage(client, stock.within, area_m2, [kind.values() for kind in kinds.values()])
+        shortage = _shortage(client, stock.within, area_m2, [k.values() for k in kinds.values()])
+        raise NotEnoughStock(shortage + _passed_over(in_stock, available))
     lot, kind = min(lots, key=lambda each: _rank(each[0], match))
     name = stock.within.variety or variety
     return Lot(
@@ -169,19 +172,33 @@ def _lot_piece(record: Record) -> LotPiece:
     return LotPiece(**{name: getattr(record, name) for name in LotPiece.__struct_fields__})
 
 
-def _shortage(
-    client: Client, asked: Filter, area_m2: float, kinds: list[Iterable[Record]]
-) -> NotEnoughStock:
+def _shortage(client: Client, asked: Filter, area_m2: float, kinds: list[Iterable[Record]]) -> str:
     thickness = f" at {asked.thickness_mm:g} mm" if asked.thickness_mm else ""
     stone = f"{asked.finish + ' ' if asked.finish else ''}{asked.variety}{thickness}"
     if not kinds:
         catalogue, name = client.catalogue(), asked.variety or ""
         likely = None if catalogue.by_name(name) else catalogue.nearest(name)
         hint = f"; did you mean {likely.name}?" if likely else ""
-        return NotEnoughStock(f"there is no free stock of {stone} with a size{hint}")
+        return f"there is no free stock of {stone}{hint}"
     most = max(sum(record.area_m2 or 0 for record in kind) for kind in kinds)
     scope = " in one thickness and finish" if len(kinds) > 1 else ""
     free_m2 = math.floor(round(most * 100, 6)) / 100
-    return NotEnoughStock(
-        f"only {free_m2:g} m² of {stone} is free{scope}, and {area_m2:g} m² is asked for"
-    )
+    return f"only {free_m2:g} m² of {stone} is free{scope}, and {area_m2:g} m² is asked for"
+
+
+def _passed_over(in_stock: Iterable[Record], available: Iterable[Record]) -> str:
+    """Counts the pieces that Stock shows and a pick cannot use, by the cause."""
+    free_ids = {record.id for record in available}
+
+    def cause(record: Record) -> str | None:
+        if record.id in free_ids:
+            return None if record.area_m2 else "with no size"
+        if record.held:
+            return "on hold"
+        if not is_sound(record):
+            return "doubtful or with an open alert"
+        return "reserved" if record.reserved else "packed for an order"
+
+    counts = Counter(filter(None, map(cause, in_stock))).most_common()
+    listed = ", ".join(f"{count:,} {text}" for text, count in counts)
+    return f" (pieces passed over: {listed})" if counts else ""

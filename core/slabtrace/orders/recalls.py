@@ -57,7 +57,9 @@ def recall(client: Client, id: str, scope: Scope | None = None) -> Recall:
     if scope in (None, "stone", "block"):
         for record in client.records_of([id]):
             root = client.record(record.block) if scope == "block" and record.block else record
-            return Recall(id=root.id, kind="stone", stones=_stones(client, [root]))
+            # A mis-scan has a record and no stone, and must not hide an order or a crate.
+            if stones := _stones(client, [root]):
+                return Recall(id=root.id, kind="stone", stones=stones)
     if scope in (None, "order"):
         with suppress(NotFound):
             order = client.order(id)

@@ -40,16 +40,19 @@ def stock_on(client: Client, _first: date, last: date) -> list[Row]:
 
 def production(client: Client, first: date, last: date) -> list[Row]:
     """What came into stock. A block has no area, so what is cut from one counts as sawn."""
-    arrivals = [(h.record, m) for h, m in _movements(client, first, last) if m is h.movements[0]]
+    moved = _movements(client, first, last)
+    arrivals = [(h.record, m) for h, m in moved if m is h.movements[0] and h.in_plant]
     parents = histories(client, list({record.parent for record, _ in arrivals if record.parent}))
     blocks = {
         h.record.id for h in parents if not h.record.parent and h.movements[0].area_m2 is None
     }
 
-    def step(record: Record) -> str:
-        return "received" if not record.parent else "sawn" if record.parent in blocks else "cut"
+    def step(record: Record, arrival: Movement) -> str:
+        if arrival.kind == "received":
+            return "received"
+        return "sawn" if record.parent in blocks else "cut"
 
-    return _summed(((_day(m), step(record), record.variety or ""), m) for record, m in arrivals)
+    return _summed(((_day(m), step(r, m), r.variety or ""), m) for r, m in arrivals)
 
 
 def shipments(client: Client, first: date, last: date) -> list[Row]:
@@ -102,8 +105,9 @@ def _yield(root: Record, family: list[Record], first_m2: dict[str, float | None]
     )
     slab_m2 = round(sum(size or 0 for size in sizes), 4)
     volume_m3 = round(prod(root.size_mm) / 1e9, 3) if is_block and root.size_mm else None
+    variety = root.variety or ", ".join(sorted({slab.variety for slab in slabs if slab.variety}))
     return (
-        *(root.id, root.variety or "", volume_m3, len(slabs), slab_m2, in_stock, shipped, scrapped),
+        *(root.id, variety, volume_m3, len(slabs), slab_m2, in_stock, shipped, scrapped),
         None if unsized else round(max(slab_m2 - in_stock - shipped - scrapped, 0), 4),
         None if unsized or not slab_m2 else round(100 * (in_stock + shipped) / slab_m2, 1),
         round(slab_m2 / volume_m3, 1) if volume_m3 and None not in sizes else None,

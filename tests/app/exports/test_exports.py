@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import zipfile
 
 from openpyxl import load_workbook
 
@@ -34,9 +35,11 @@ def test_csv_keeps_text_as_text_and_numbers_as_numbers(line):
 
 
 def test_xlsx_keeps_text_as_text_and_numbers_as_numbers(line):
-    ids = [*ODD_IDS[:2], "00123", "1E5", "#N/A"]
+    ids = [*ODD_IDS[:2], "00123", "1E5", "#N/A", "B_x2024_1"]
     line.send(*(message("label", 0, slab=i, variety="Grey", size_mm=[1000, 500, 20]) for i in ids))
-    book = load_workbook(io.BytesIO(b"".join(FORMATS["xlsx"].write(line.client))))
+    file = io.BytesIO(b"".join(FORMATS["xlsx"].write(line.client)))
+    assert b"_x2024_" not in zipfile.ZipFile(file).read("xl/worksheets/sheet1.xml")
+    book = load_workbook(file)
     header, *rows = book.active.rows
     assert [(row[0].value, row[0].data_type) for row in rows] == [(i, "s") for i in sorted(ids)]
     area = [cell.value for cell in header].index("area_m2")

@@ -33,6 +33,8 @@ def settings_file(app_state):
 def test_a_list_is_mapped_previewed_imported_and_taken_back(app_state, lane, page):
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto("/import")
+    page.get_by_label("Stock list").set_input_files(file("old.csv", "Slab\nÑ-1".encode("cp1252")))
+    expect(page.get_by_role("alert")).to_contain_text("or choose its text encoding above.")
     page.get_by_label("Stock list (CSV or xlsx)").set_input_files(file("yard.csv", LIST.encode()))
     page.get_by_label("Photos, named").set_input_files(file("s_1.jpg", b"no image"))
     expect(page.get_by_role("alert")).to_contain_text("No column gives the slabs' IDs")

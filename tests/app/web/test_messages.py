@@ -72,6 +72,7 @@ def test_every_kind_is_stored_and_a_repeat_changes_nothing(line, operator):
     ("bad", "cause"),
     [
         ({"kind": "teleport"}, "unknown kind"),
+        ({"kind": "status"}, "only over MQTT"),
         ({"slab": "B"}, "`kind`"),
         ({"kind": "move", "slab": "B"}, "`location`"),
         (label("B") | {"time": "yesterday"}, "time"),

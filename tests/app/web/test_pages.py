@@ -244,6 +244,8 @@ def test_search_finds_any_part_of_an_id_an_order_a_customer_and_an_alias(empty_l
     }
     assert "SO-1021 Müller Bau" in words(viewer.get("/search?q=muller"))
     assert "B-1021/07" in words(viewer.get("/search?q=pink spain"))
+    by_variety = viewer.get("/api/v1/search?q=rosa porrino").json()["slabs"]
+    assert {each["id"] for each in by_variety} == {"1021-A", "B-1021/07"}
     assert viewer.get("/search?q=SO-1021").headers["location"] == "/order?id=SO-1021"
 
 

@@ -6,7 +6,7 @@ from slabtrace.errors import BadInput
 from slabtrace.orders import NotEnoughStock, pick
 from slabtrace.stock import Filter, Stock
 from tests.support.line import message, model_file, reading
-from tests.support.small_yard import block, yard
+from tests.support.small_yard import block, use_catalogue, yard
 
 
 def picked(line, *arguments, **options):
@@ -34,8 +34,20 @@ def test_stone_that_is_not_free_is_never_picked(line):
         message("pack", 5, container="bundle", slabs=["A/5"]),
     )
     assert picked(line, "Grey", 10) == ["A/5", "A/6"]
-    with pytest.raises(NotEnoughStock, match="only 10 m² of Grey is free, and 11 m²"):
+    with pytest.raises(NotEnoughStock, match="only 10 m² of Grey is free, and 11 m²") as refusal:
         pick(line.client, "Grey", 11)
+    for cause in ("on hold", "reserved", "packed for an order", "doubtful"):
+        assert f"1 {cause}" in str(refusal.value)
+
+
+def test_a_variety_that_the_catalogue_lacks_is_picked_by_its_own_name(line):
+    use_catalogue(line)
+    line.send(message("label", 0, slab="N", variety="Azul", size_mm=[2500, 2000, 20]))
+    line.send(message("label", 0, slab="unsized", variety="Azul"))
+    assert [alert.kind for alert in line["N"].alerts] == ["unknown_variety"]
+    assert picked(line, "Azul", 5) == ["N"]
+    with pytest.raises(NotEnoughStock, match="passed over: 1 with no size"):
+        pick(line.client, "Azul", 6)
 
 
 def test_a_lot_has_one_thickness_and_one_finish(line):

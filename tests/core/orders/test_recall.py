@@ -51,6 +51,13 @@ def test_a_recall_starts_from_a_slab_a_piece_an_order_or_a_crate(line):
         recall(line.client, "A", "order")
 
 
+def test_a_mis_scan_is_not_recalled_as_a_stone(line):
+    line.send(*(message("move", 20, slab=id_, location="Bay 1") for id_ in ("O-1", "typo")))
+    assert sorted(ids(recall(line.client, "O-1").stones)) == ["A/2", "B/1", "t1"]
+    with pytest.raises(NotFound):
+        recall(line.client, "typo")
+
+
 def test_one_hold_covers_a_block_and_an_order_has_one_for_each_piece(line):
     assert [hold.slab for hold in recall(line.client, "A").holds("QA")] == ["A"]
     assert [hold.slab for hold in recall(line.client, "O-1").holds("QA")] == ["B/1"]

@@ -101,6 +101,21 @@ def test_yield_and_waste_of_a_block(line):
     assert steps == [("cut", 2), ("received", 1), ("sawn", 3)]
 
 
+@pytest.mark.parametrize(("id_", "step"), [("import-1-0000001", "received"), ("saw-1", "sawn")])
+def test_slabs_of_a_block_that_is_known_only_from_its_cut(line, id_, step):
+    line.send(
+        message("cut", 0, id=id_, slab="A", pieces=["A/1", "A/2"]),
+        *(
+            message("label", 1, slab=slab, variety="Grey", size_mm=[2500, 2000, 20])
+            for slab in ("A/1", "A/2")
+        ),
+    )
+    [made] = report(line.client, "production", FIRST, FIRST).rows
+    assert (made["step"], made["pieces"], made["area_m2"]) == (step, 2, 10)
+    [block_yield] = report(line.client, "yield", FIRST, FIRST).rows
+    assert (block_yield["block"], block_yield["variety"]) == ("A", "Grey")
+
+
 def test_ageing_sorts_the_stock_by_its_arrival(line):
     today = (date.today() - FIRST).days
     line.send(*block("A", [None], minute=(today - 100) * DAY))

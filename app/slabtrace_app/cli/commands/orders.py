@@ -45,7 +45,8 @@ def pick(
     for piece, line in zip(lot.pieces, lines, strict=True):
         context.emit(piece, line)
     stone = [lot.variety, lot.finish, lot.thickness_mm and f"{lot.thickness_mm:g} mm"]
-    shade = "Some have no measured shade"
+    has_shade = any(piece.lab for piece in lot.pieces)
+    shade = "Some have no measured shade" if has_shade else "None has a measured shade"
     if lot.spread is not None:
         side = "within" if lot.spread <= lot.tolerance else "over"
         shade = f"Spread ΔE {lot.spread:.2f}, {side} the tolerance of {lot.tolerance:g}"

@@ -99,6 +99,8 @@ def publish(app_state: AppState, items: Sequence[Outgoing]) -> Response:
 def _decoded(raw: msgspec.Raw, caller: str, *, may_name_author: bool) -> Outgoing:
     """A program may act for a person whom it names in `by`. A person acts in their own name."""
     kind = msgspec.json.decode(raw, type=_Envelope).kind
+    if kind == "status":
+        raise BadInput("a `status` is a station's heartbeat, and is taken only over MQTT")
     if kind == Frame.kind:
         fields = msgspec.structs.asdict(msgspec.json.decode(raw, type=EncodedFrame))
         if len(image := fields.pop("image")) > limits.MAX_IMAGE_BYTES:

@@ -7,6 +7,8 @@ from fastapi.responses import JSONResponse
 
 from slabtrace import limits, orders
 from slabtrace.client import Client
+from slabtrace.errors import BadInput, NotFound
+from slabtrace.names import normalise_id
 from slabtrace.orders.order_progress import pieces_of
 from slabtrace.orders.recalls import order_or_blank
 from slabtrace.partial_records import partial_records
@@ -94,7 +96,15 @@ def reserve(
 @router.get("/dock", **gives(list[Alert]))
 def dock(app_state: State, slab: Ids, crate: Word = None, order: Word = None) -> Response:
     """The alerts that packing or shipping these slabs, or else this crate, would raise."""
-    return answer(dock_preview.preview(app_state.client, slab, crate, order))
+    client = app_state.client
+    if not (slab or crate):
+        raise BadInput("give a `slab` or a `crate` to check")
+    if crate and not slab:
+        client.container(crate)
+    known = {record.id for record in client.records_of(slab)}
+    if unknown := [id_ for id_ in slab if normalise_id(id_) not in known]:
+        raise NotFound(f"no stone has the ID {unknown[0]!r}")
+    return answer(dock_preview.preview(client, slab, crate, order))
 
 
 @router.get("/packing-list", response_class=Response)

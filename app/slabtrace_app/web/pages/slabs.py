@@ -35,14 +35,11 @@ def search(request: Request, app_state: State, q: Text = "") -> Response:
     hits = app_state.search.find(text, _HITS)
     facets: tuple[Facet, ...] = ("variety", "location")
     named = {facet: lookup.names_like(client, facet, text) for facet in facets}
-    slabs = hits.slabs
-    if not slabs and len(named["variety"]) == 1:
-        slabs = Stock(client, Filter(variety=next(iter(named["variety"])))).records(0, _HITS)
     return page(
         request,
         "search.html",
         text=text,
-        slabs=lineage.pictured(client, slabs),
+        slabs=lineage.pictured(client, hits.slabs),
         crates=hits.containers,
         orders=hits.orders,
         named=named,

@@ -24,7 +24,7 @@ Outgoing = Message | tuple[Frame, bytes]
 _log = logging.getLogger(__name__)
 
 
-class Receipt(NamedTuple):
+class DeliveryOutcome(NamedTuple):
     """Unless `stored`, the messages wait on disk. `refused` has the server's reasons, by ID."""
 
     stored: bool
@@ -65,7 +65,7 @@ class MessagePublisher:
             raise BadInput("the server rejected: " + "; ".join(dict.fromkeys(refused.values())))
         return stored
 
-    def deliver(self, items: Sequence[Outgoing]) -> Receipt:
+    def deliver(self, items: Sequence[Outgoing]) -> DeliveryOutcome:
         """As `send`, but a refusal is reported, and not raised."""
         refusals: list[Refusal] = []
         self._listeners[id(refusals)] = refusals
@@ -77,7 +77,7 @@ class MessagePublisher:
         finally:
             del self._listeners[id(refusals)]
         own = {message_of(item).id for item in items}
-        return Receipt(stored, {r.id: r.reason for r in refusals if r.id and r.id in own})
+        return DeliveryOutcome(stored, {r.id: r.reason for r in refusals if r.id and r.id in own})
 
     def _least_busy(self) -> Agent:
         if len(self._agents) < _MOST_AGENTS and all(each.outbox.count for each in self._agents):

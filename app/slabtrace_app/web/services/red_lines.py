@@ -12,7 +12,10 @@ from slabtrace_app.web.views import dock_preview
 
 _LOADING = ("pack", "ship")
 # What other work can raise. An alert that the stone had already is on its card.
-_RAISED_BY_WORK = ("unknown_id", "unknown_variety", "oversize_cut", "reused_slab_id")
+_RAISED_BY_WORK = (
+    *("unknown_id", "unknown_variety", "oversize_cut"),
+    *("reused_slab_id", "handled_when_gone"),
+)
 
 
 class Work(Struct):
@@ -40,21 +43,8 @@ class WorkOutcome(Struct):
 
 def problems(client: Client, work: Work) -> list[str]:
     """Of a pack or a ship that has not been sent yet."""
-    crate = _container(client, work.container)
-    in_crate = client.records_of(crate.slabs) if crate else []
-    in_hand = client.records_of(work.stones) if work.stones else in_crate
-    found = [
-        f"{piece.id} is {'no stock' if piece.state == 'in_stock' else f'{piece.state} already'}"
-        for piece in in_hand
-        if not piece.stock
-    ]
-    if crate and work.kind == "ship" and crate.state != "in_stock":
-        found.append(f"Crate {crate.id} is {crate.state} already")
-    varieties = sorted({piece.variety for piece in (*in_crate, *in_hand) if piece.variety})
-    if len(varieties) > 1:
-        found.append(f"Crate {work.container} would hold {' and '.join(varieties)}")
     alerts = dock_preview.preview(client, work.stones, work.container, work.order)
-    return found + [alert.text for alert in alerts]
+    return [alert.text for alert in alerts]
 
 
 def outcome(client: Client, job: Sequence[Work]) -> WorkOutcome:

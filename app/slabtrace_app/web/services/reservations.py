@@ -14,16 +14,18 @@ from slabtrace.partial_records import partial_records
 from slabtrace.records import Record
 from slabtrace_app.servers.setup.state import OFFICE
 from slabtrace_app.web.services.publisher import MessagePublisher
+from slabtrace_app.web.views import dock_preview
 
 # On a cluster, a message is acknowledged a moment before its records change.
 _RECORDED_WITHIN_S, _POLL_S = 5.0, 0.05
 _NAMED = 3
 _TERMS = ("customer", "variety", "thickness_mm", "area_m2", "max_delta_e")
+_AGAINST_THE_TERMS = ("wrong_variety", "wrong_thickness")
 _ONE_AT_A_TIME = threading.Lock()
 
 
 class LotTaken(BadInput):
-    """Some of the lot is no longer free."""
+    """Some of the lot is no longer free, or is not what the order asks for."""
 
 
 class LotReservation(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -53,6 +55,8 @@ def reserve(
         ours = {id_ for id_, record in records.items() if record.reserved == order}
         ours |= {record.id for record in free(client, records.values())}
         _refuse([_why_not(id_, records.get(id_)) for id_ in message.slabs if id_ not in ours])
+        at_the_dock = dock_preview.preview(client, message.slabs, None, order)
+        _refuse([alert.text for alert in at_the_dock if alert.kind in _AGAINST_THE_TERMS])
         messages: list[Message] = [*_new_terms(client, order, asked), message]
         if not publisher.send(messages):
             return messages, False

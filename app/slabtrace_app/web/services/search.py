@@ -8,11 +8,12 @@ from slabtrace import floor
 from slabtrace.client import Client
 from slabtrace.errors import SlabtraceError
 from slabtrace.names import are_similar
-from slabtrace.records import OrderRecord
+from slabtrace.records import OrderRecord, Record
 from slabtrace.search import IdSearch, fold
 from slabtrace.shades.lots import natural_key
+from slabtrace.stock import Filter, Stock
 from slabtrace.storage import keys
-from slabtrace_app.web.views.lookup import Kind, Target
+from slabtrace_app.web.views.lookup import Kind, Target, names_like
 
 # Customers are searched among this many of the orders that changed last.
 _RECENT_ORDERS = 200
@@ -40,7 +41,10 @@ class PlantSearch:
         threading.Thread(target=load, name="search loader", daemon=True).start()
 
     def find(self, text: str, count: int) -> SearchHits:
-        """The IDs that start with the text, then those that have it elsewhere."""
+        """The IDs that start with the text, then those that have it elsewhere.
+
+        Where no slab's ID has it, the slabs are the stock of the varieties that it may name.
+        """
         client, first = self._client, floor.search(self._client, text, count)
         slabs = _others(self._slabs, text, [slab.id for slab in first.slabs], count)
         crates = _others(self._containers, text, [crate.id for crate in first.containers], count)
@@ -49,10 +53,17 @@ class PlantSearch:
             recent = client.orders(0, _RECENT_ORDERS)
             orders |= {order.id: order for order in recent if wanted in fold(order.customer or "")}
         return SearchHits(
-            first.slabs + client.records_of(slabs),
+            first.slabs + client.records_of(slabs) or self._of_varieties(text, count),
             first.containers + client.containers_of(crates),
             list(orders.values())[:count],
         )
+
+    def _of_varieties(self, text: str, count: int) -> list[Record]:
+        found: list[Record] = []
+        for name in names_like(self._client, "variety", text):
+            if len(found) < count:
+                found += Stock(self._client, Filter(variety=name)).records(0, count - len(found))
+        return found
 
     def similar(self, id_: str) -> list[Target]:
         """Known IDs that differ from this one only in letter case, separators or leading zeros."""

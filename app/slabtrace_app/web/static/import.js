@@ -12,8 +12,8 @@ let latest = 0;
 
 function complain(error) {
   const text = typeof error === "string" ? error : error instanceof Refusal ? error.message : "No answer from the dashboard. It is safe to try again.";
-  // A hint in brackets names a command-line option, for which this page has a field.
-  problem.textContent = (text[0].toUpperCase() + text.slice(1)).replace(/ \(--[^)]*\)/g, "");
+  // The hints name command-line options, for which this page has fields.
+  problem.textContent = (text[0].toUpperCase() + text.slice(1)).replace(/ \(--[^)]*\)/g, "").replace(/state its encoding.*/, "choose its text encoding above.");
   problem.hidden = false;
 }
 
@@ -64,7 +64,7 @@ function problemsOf(summary) {
   return [
     ...summary.refused.map(({ row, reason }) => `Row ${row} is left out: ${reason}.`),
     ...summary.notes.map(({ row, reason }) => `Row ${row}: ${reason}.`),
-    ...Object.entries(summary.unknown_varieties).map(([name, nearest]) => `The catalogue lacks ${name}.${nearest ? ` Is it ${nearest}?` : ""}`),
+    ...Object.entries(summary.unknown_varieties).map(([name, nearest]) => `The catalogue lacks ${name}.${nearest ? ` Is it ${nearest}?` : " Add it in Set-up if it is new."}`),
     ...summary.photos.filter((photo) => photo.problem).map(({ file, problem }) => `The photo ${file} is left out: ${problem}.`),
   ];
 }

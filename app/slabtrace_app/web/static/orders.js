@@ -6,9 +6,10 @@ function fieldsOf(form) {
   return Object.fromEntries(given.map((field) => [field.name, field.type === "number" ? field.valueAsNumber : field.value]));
 }
 
+// The ID goes in a query, since a browser drops "." and ".." from a path.
 async function exists(order) {
   try {
-    return Boolean(await get(`/api/v1/orders/${encodeURIComponent(order)}`));
+    return Boolean(await get("/api/v1/recall", { id: order, scope: "order" }));
   } catch (error) {
     if (error.status === 404) return false;
     throw error;

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from slabtrace.client import Client
 from slabtrace.orders.recalls import order_or_blank
-from slabtrace.records import Alert, LoadPiece, OrderRecord, Record
+from slabtrace.records import Alert, AlertKind, LoadPiece, OrderRecord, Record
 from slabtrace_stream.ledger.rules import dock
 
 _DOUBTFUL = ("mismatch", "uncertain", "unknown")
@@ -27,12 +27,22 @@ def preview(
     order = order or (crate and crate.order) or next((r.reserved for r in new if r.reserved), None)
     terms = order_or_blank(client, order) if order else None
     load = {*inside, *(terms.packed + terms.shipped if terms else [])} - {r.id for r in new}
-    pieces = [
-        _load_piece(record, record.container, _EARLIER) for record in client.records_of(list(load))
-    ]
+    earlier = client.records_of(list(load))
+    pieces = [_load_piece(record, record.container, _EARLIER) for record in earlier]
     pieces += [_load_piece(record, container, datetime.now(UTC)) for record in new]
     ids = {record.id for record in new}
-    alerts = [
+    alerts = [_not_in_stock(record) for record in new if not record.stock]
+    if crates and not (crate or slabs):
+        gone = crates[0]
+        kind: AlertKind = "shipped_twice" if gone.state == "shipped" else "handled_when_gone"
+        alerts.append(Alert(kind, f"Crate {gone.id} is {gone.state} already"))
+    held_now = set(inside)
+    together = [*new, *(record for record in earlier if record.id in held_now)]
+    varieties = sorted({record.variety for record in together if record.variety})
+    if container and len(varieties) > 1:
+        text = f"Crate {container} would hold {' and '.join(varieties)}"
+        alerts.append(Alert("mixed_crate", text))
+    alerts += [
         Alert("doubtful_packed", f"The status of {record.id} is {record.status}", record.id)
         for record in new
         if record.stock and record.status in _DOUBTFUL
@@ -40,6 +50,12 @@ def preview(
     return alerts + [
         a for a in dock.check(pieces, terms, _variety_tolerance(client)) if a.slab in ids
     ]
+
+
+def _not_in_stock(record: Record) -> Alert:
+    if record.state == "in_stock":
+        return Alert("unknown_id", f"{record.id} is no stock", record.id)
+    return Alert("handled_when_gone", f"{record.id} is {record.state} already", record.id)
 
 
 class ShadeLimits(NamedTuple):

@@ -120,3 +120,13 @@ def test_reports_and_shades_fit_a_phone(line, phone):
     phone.goto("/shades?id=A/1")
     expect(phone.locator(".tile")).to_have_count(4)
     fits(phone)
+
+
+def test_a_new_order_never_replaces_an_old_one(line, page):
+    line.send(message("order", 5, order="..", customer="Acme"))
+    page.goto("/orders")
+    press(page, "New order")
+    page.get_by_label("Order", exact=True).fill("..")
+    page.get_by_role("button", name="Create").click()
+    expect(page.get_by_role("alert")).to_contain_text("order .. exists already")
+    assert line.client.order("..").customer == "Acme"

@@ -175,3 +175,27 @@ def test_pick_and_recall_print_a_line_for_each_stone(line, app_state):
     [stone] = run("recall", "00123")
     fields = ("id", "state", "order", "container", "location")
     assert [stone[field] for field in fields] == ["A/1", "shipped", "00123", "C-1", None]
+
+
+def test_the_dock_passes_only_a_load_that_it_could_check(line, viewer):
+    line.send(*block("R", [None], variety="Red"), message("pack", 9, container="C", slabs=["R/1"]))
+    for query, expected in [
+        ({"slab": "A/2", "crate": "new"}, []),
+        ({"slab": "A/2", "crate": "C"}, ["mixed_crate"]),
+        ({"slab": "A/1"}, ["handled_when_gone"]),
+        ({"crate": "C-1"}, ["shipped_twice"]),
+        ({"slab": ["A/2", "A/22"]}, 404),
+        ({"crate": "new"}, 404),
+        ({"order": "00123"}, 400),
+    ]:
+        answer = viewer.get("/api/v1/dock", params=query)
+        found = [a["kind"] for a in answer.json()] if answer.is_success else answer.status_code
+        assert found == expected, query
+
+
+def test_a_lot_is_not_reserved_for_an_order_of_another_stone(line, operator):
+    line.send(*block("R", [None], variety="Red"))
+    answer = operator.post("/api/v1/reservations", json={"order": "00123", "slabs": ["A/2", "R/1"]})
+    assert answer.status_code == 409
+    assert "R/1 is Red, and order 00123 is for Grey" in answer.json()["error"]
+    assert line["A/2"].reserved is None
