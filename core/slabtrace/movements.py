@@ -69,8 +69,9 @@ def _ends(record: Record, fact: Fact, last: Movement) -> bool:
 
 
 def _facts(client: Client, dossier: Dossier) -> list[Fact]:
-    """With those under the IDs that it has lost."""
-    facts = unretracted(dossier.history())
+    """With those under the IDs that it has lost. A retraction is nothing that happened to it."""
+    standing = unretracted(dossier.history())
+    facts = [fact for fact in standing if not isinstance(fact.message, messages.Retract)]
     if dossier.record and dossier.record.same_as:
         for former in client.dossiers_of([dossier.record.same_as]):
             facts = sorted(facts + _facts(client, former), key=Fact.order)
@@ -79,7 +80,8 @@ def _facts(client: Client, dossier: Dossier) -> list[Fact]:
 
 def _movements(client: Client, record: Record, facts: list[Fact]) -> list[Movement]:
     # A stock list names the blocks of slabs that were sawn earlier, or elsewhere.
-    is_produced = record.parent and not facts[0].message.id.startswith(IMPORT_PREFIX)
+    cuts = (fact.message for fact in facts if isinstance(fact.message, messages.Cut))
+    is_produced = record.parent and not any(cut.id.startswith(IMPORT_PREFIX) for cut in cuts)
     steps = [Movement(facts[0].time, "produced" if is_produced else "received")]
     for fact in facts:
         if step := _step(record, fact, steps[-1]):

@@ -116,6 +116,13 @@ def test_slabs_of_a_block_that_is_known_only_from_its_cut(line, id_, step):
     assert (block_yield["block"], block_yield["variety"]) == ("A", "Grey")
 
 
+def test_a_slip_that_was_taken_back_dates_no_arrival(line):
+    slip = message("label", 0, slab="S", variety="Red")
+    line.send(slip, retraction(slip, 1), message("label", 3 * DAY, slab="S", variety="Grey"))
+    assert totals(line, "stock", None, day(1)) == (0, 0)
+    assert totals(line, "production", day(3), day(3)) == (1, 0)
+
+
 def test_ageing_sorts_the_stock_by_its_arrival(line):
     today = (date.today() - FIRST).days
     line.send(*block("A", [None], minute=(today - 100) * DAY))
