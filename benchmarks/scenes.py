@@ -66,54 +66,74 @@ def spelt(variety):
     return variety and variety.lower().replace(" ", "_")
 
 
-def run_scene(data, truth, gallery, recipe, model):
-    counts = Counter(photos=1, pieces=len(truth))
+def count_matches(data, scene, truth, gallery, recipe):
     start = process_time()
-    scene = read_scene(data)
-    segmented = process_time()
     matches = gallery.find_pieces(data)
     matched = process_time()
     guess = recipe.find(data)
-    counts.update(finding_s=segmented - start, matching_s=matched - segmented)
-    counts.update(sift_s=process_time() - matched, no_stone=not scene.pieces)
+    counts = Counter(matching_s=matched - start, sift_s=process_time() - matched)
     if guess:
         counts["sift_found" if guess[0] in [t["slab"] for t in truth] else "sift_wrong"] += 1
     slabs = slabs_of(scene, truth, matches[0].place is not None)
-    counts.update(outlined=sum(map(bool, slabs)), extra=slabs.count(None))
     for slab, (place, _) in zip(slabs, matches, strict=False):
         if place:
             counts["slab_found" if place.slab == slab else "slab_wrong"] += 1
-    if model:
-        picture = Picture(data, "scene")
-        answers = piece_verdicts(model, picture, model.score_piece(picture))
-        for slab, (piece, verdict) in zip(slabs, answers, strict=False):
-            counts.update(advice=bool(piece.advice), unknown=verdict.status == "unknown")
-            counts.update(first=bool(slab) and spelt(verdict.best) == slab)
-            if verdict.variety:
-                counts["named" if spelt(verdict.variety) == slab else "named_wrongly"] += 1
     return counts
 
 
-def run(folders, slabs, method):
-    gallery = FolderGallery(slabs)
-    recipe = SiftRecipe({path.stem: path.read_bytes() for path in image_files(slabs)})
-    model = method and train(load_dataset([folders[0] / "train"]).examples, method)
-    totals = defaultdict(Counter)
-    for folder in folders:
-        for name, truth in json.loads((folder / "truth.json").read_text()).items():
-            data = (folder / "scenes" / name).read_bytes()
-            counts = run_scene(data, truth["pieces"], gallery, recipe, model)
-            totals[GROUPS.get(len(truth["pieces"]), "several pieces")].update(counts)
-            if len(truth["pieces"]) == 1 and "kind" in truth:
-                totals[f"one piece, {truth['kind']}"].update(counts)
+def count_verdicts(data, slabs, model):
+    start, picture = process_time(), Picture(data, "scene")
+    answers = piece_verdicts(model, picture, model.score_piece(picture))
+    counts = Counter(variety_s=process_time() - start, named=0, named_wrongly=0)
+    for slab, (piece, verdict) in zip(slabs, answers, strict=False):
+        counts.update(advice=bool(piece.advice), unknown=verdict.status == "unknown")
+        counts.update(first=bool(slab) and spelt(verdict.best) == slab)
+        counts.update(shortlisted=slab in map(spelt, verdict.shortlist))
+        if verdict.variety:
+            counts["named" if spelt(verdict.variety) == slab else "named_wrongly"] += 1
+    return counts
+
+
+def run_scene(data, truth, matchers, model):
+    start = process_time()
+    scene = read_scene(data)
+    counts = Counter(photos=1, pieces=len(truth), finding_s=process_time() - start)
+    slabs = slabs_of(scene, truth, False)
+    counts.update(no_stone=not slabs, outlined=sum(map(bool, slabs)), extra=slabs.count(None))
+    if matchers:
+        counts.update(count_matches(data, scene, truth, *matchers))
+    if model:
+        counts.update(count_verdicts(data, slabs, model))
+    return counts
+
+
+def report(totals):
     for group, counts in sorted(totals.items()):
         figures = (
             f"{name[:-2]} {1000 * n / counts['photos']:.0f} ms"
             if name.endswith("_s")
-            else f"{name} {n}"
+            else f"{name} {n:d}"
             for name, n in counts.items()
         )
-        print(f"{group}: {', '.join(figures)}")
+        print(f"{group}: {', '.join(figures)}", flush=True)
+
+
+def run(folders, slabs, method):
+    matchers = slabs and (
+        FolderGallery(slabs),
+        SiftRecipe({path.stem: path.read_bytes() for path in image_files(slabs)}),
+    )
+    model = method and train(load_dataset([folders[0] / "train"]).examples, method)
+    totals = defaultdict(Counter)
+    for folder in folders:
+        print(f"\nTotals up to and including {folder.name}", flush=True)
+        for name, truth in json.loads((folder / "truth.json").read_text()).items():
+            data = (folder / "scenes" / name).read_bytes()
+            counts = run_scene(data, truth["pieces"], matchers, model)
+            totals[GROUPS.get(len(truth["pieces"]), "several pieces")].update(counts)
+            if len(truth["pieces"]) == 1 and "kind" in truth:
+                totals[f"one piece, {truth['kind']}"].update(counts)
+        report(totals)
 
 
 def main():
@@ -121,6 +141,7 @@ def main():
     parser.add_argument("--scenes", type=Path, nargs="+", help="folders with one set of slabs")
     parser.add_argument("--data", type=Path, help="holds slabs/, which the scenes were cut from")
     parser.add_argument("--method", default="auto", help="for the variety; empty to leave it out")
+    parser.add_argument("--no-matching", action="store_true", help="measure the variety alone")
     options = parser.parse_args()
     if options.scenes and not options.data:
         parser.error("--scenes needs --data")
@@ -129,7 +150,8 @@ def main():
         if not options.scenes:
             simulate(Path(temporary))
             options.scenes, options.data = [Path(temporary)], Path(temporary)
-        run(options.scenes, options.data / "slabs", options.method)
+        slabs = None if options.no_matching else options.data / "slabs"
+        run(options.scenes, slabs, options.method)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import numpy as np
 
 from slabtrace_models.data.images import Rgb
 from slabtrace_models.segmentation import edges
-from slabtrace_models.segmentation.candidates import Candidate, fit_region
+from slabtrace_models.segmentation.candidates import FittedOutline, fit_region
 from slabtrace_models.segmentation.features import Features, reduced
 from slabtrace_models.segmentation.polygons import (
     MIN_SOLIDITY,
@@ -25,7 +25,7 @@ MIN_EXPLAINED_SHARE, MIN_FILLED_SHARE = 0.9, 0.6
 MIN_SUPPORT = 0.6
 
 
-def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
+def on_plain_backdrop(rgb: Rgb, features: Features) -> list[FittedOutline]:
     """Empty unless the border is plain, and solid, sharp-edged shapes are all that differs from it.
 
     The veins of a white marble also differ from a plain border, but are not solid.
@@ -56,7 +56,7 @@ def on_plain_backdrop(rgb: Rgb, features: Features) -> list[Candidate]:
         rough = clockwise(resized(contour[:, 0] + 0.5, differs.shape[::-1], features.shape[1::-1]))
         if (fitted := fit_region(features, rough)) is None:
             curve = edges.fit_curve(features, rough, 4)
-            fitted = Candidate(curve, edges.curve_evidence(features, curve), straight=False)
+            fitted = FittedOutline(curve, edges.curve_evidence(features, curve), straight=False)
         if fitted.evidence.support >= MIN_SUPPORT:
             found.append(fitted)
     return found

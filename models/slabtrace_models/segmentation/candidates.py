@@ -27,7 +27,7 @@ MIN_CURVE_SUPPORT = 0.85
 CURVE_HANDICAP = 0.12
 
 
-class Candidate(NamedTuple):
+class FittedOutline(NamedTuple):
     """`straight` says that the outline's points are the corners of sawn sides."""
 
     outline: Points
@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
         return self.evidence.support - (0.015 * len(self.outline) if self.straight else 0.18)
 
 
-def fit_region(features: Features, rough: Points) -> Candidate | None:
+def fit_region(features: Features, rough: Points) -> FittedOutline | None:
     reach = int(np.clip(area(rough) ** 0.5 / 14, 6, 16))
     best = None
     for corners in _polygons_for(rough):
@@ -49,7 +49,7 @@ def fit_region(features: Features, rough: Points) -> Candidate | None:
         if best and best.evidence.support >= FULL_SUPPORT:
             return best
     curve = edges.fit_curve(features, rough, reach)
-    fitted = Candidate(curve, edges.curve_evidence(features, curve), straight=False)
+    fitted = FittedOutline(curve, edges.curve_evidence(features, curve), straight=False)
     if fitted.evidence.support >= MIN_CURVE_SUPPORT and (best is None or fitted.merit > best.merit):
         return fitted
     return best
@@ -57,7 +57,7 @@ def fit_region(features: Features, rough: Points) -> Candidate | None:
 
 def fit_polygon(
     features: Features, corners: Points, reach: int, min_support: float = MIN_SUPPORT
-) -> Candidate | None:
+) -> FittedOutline | None:
     lines = []
     for start, end in sides(corners):
         line, support = edges.fit_side(features, start, end, reach)
@@ -72,7 +72,7 @@ def fit_polygon(
     weakest = min((side.support for side in by_side if side.frame_share < 0.7), default=0)
     if weakest < min_support / 2 or evidence.support < min_support:
         return None
-    return Candidate(outline, evidence, straight=True)
+    return FittedOutline(outline, evidence, straight=True)
 
 
 def _polygons_for(rough: Points) -> Iterator[Points]:

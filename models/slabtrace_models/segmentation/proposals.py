@@ -8,7 +8,7 @@ from slabtrace_models.segmentation.background import MIN_NOVELTY, Background
 from slabtrace_models.segmentation.candidates import (
     FULL_SUPPORT,
     MIN_SUPPORT,
-    Candidate,
+    FittedOutline,
     fit_polygon,
     fit_region,
 )
@@ -25,10 +25,10 @@ MIN_DIVIDED_SUPPORT = 0.5
 SAME_OUTLINE_IOU = 0.9
 
 
-def find_candidates(rgb: Rgb, features: Features, background: Background) -> list[Candidate]:
+def find_candidates(rgb: Rgb, features: Features, background: Background) -> list[FittedOutline]:
     size = features.shape[1], features.shape[0]
     straight_edges = lines.join_collinear(lines.line_segments(features), size)
-    found: list[Candidate] = []
+    found: list[FittedOutline] = []
 
     def is_worth_fitting(rough: Points) -> bool:
         novelty = background.novelty(rough)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slabtrace_models.data.images import Rgb
-from slabtrace_models.segmentation.candidates import MAX_SIDES, Candidate
+from slabtrace_models.segmentation.candidates import MAX_SIDES, FittedOutline
 from slabtrace_models.segmentation.edges import along_curve, along_side, strip_of
 from slabtrace_models.segmentation.features import WORKING_SIDE_PX, reduced
 from slabtrace_models.segmentation.polygons import (
@@ -38,7 +38,7 @@ CURVE_TOLERANCE_PX = 0.6
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15))
 
 
-def refine(rgb: Rgb, found: Candidate, *, hole: bool = False) -> Points:
+def refine(rgb: Rgb, found: FittedOutline, *, hole: bool = False) -> Points:
     """The outline in the pixels of `rgb`, from one in the features' pixels."""
     small = reduced(rgb, WORKING_SIDE_PX)
     ring, straight = found.outline, found.straight

@@ -9,7 +9,7 @@ from slabtrace_models.data.images import Rgb, blank_reason, check_image, decode_
 from slabtrace_models.segmentation.advice import advice_for
 from slabtrace_models.segmentation.backdrop import on_plain_backdrop
 from slabtrace_models.segmentation.background import Background
-from slabtrace_models.segmentation.candidates import Candidate
+from slabtrace_models.segmentation.candidates import FittedOutline
 from slabtrace_models.segmentation.features import Features, pixel_features, reduced
 from slabtrace_models.segmentation.ground import is_ground
 from slabtrace_models.segmentation.piece import Piece, Scene
@@ -19,7 +19,7 @@ from slabtrace_models.segmentation.refinement import refine
 from slabtrace_models.segmentation.selection import choose, find_holes
 
 # Changes whenever outlines do, so that features cached from a piece's face are made again.
-VERSION = 2
+VERSION = 3
 MAX_SIDE_PX = 1600
 SCENES_KEPT = 64
 # A smaller or narrower image is a crop of one stone, and is taken as it is.
@@ -73,9 +73,13 @@ def find_pieces(rgb: Rgb, photo_size: tuple[int, int] | None = None) -> Scene:
 
 
 def _piece(
-    found: Candidate, rgb: Rgb, features: Features, background: Background, size: tuple[int, int]
+    found: FittedOutline,
+    rgb: Rgb,
+    features: Features,
+    background: Background,
+    size: tuple[int, int],
 ) -> Piece:
-    def in_photo(one: Candidate, hole: bool = False) -> Points:
+    def in_photo(one: FittedOutline, hole: bool = False) -> Points:
         return clipped(resized(refine(rgb, one, hole=hole), rgb.shape[1::-1], size), size)
 
     return Piece(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slabtrace_models.segmentation.background import Background, nearest
-from slabtrace_models.segmentation.candidates import Candidate, fit_region
+from slabtrace_models.segmentation.candidates import FittedOutline, fit_region
 from slabtrace_models.segmentation.features import (
     COLOUR,
     LIGHTNESS,
@@ -65,7 +65,7 @@ MIN_HOLE_AREA_SHARE = 0.01
 
 
 class _Scored(NamedTuple):
-    candidate: Candidate
+    candidate: FittedOutline
     score: float
     mask: Array
 
@@ -75,8 +75,8 @@ class _Scored(NamedTuple):
 
 
 def choose(
-    candidates: list[Candidate], features: Features, background: Background
-) -> list[Candidate]:
+    candidates: list[FittedOutline], features: Features, background: Background
+) -> list[FittedOutline]:
     scores = ((c, score(c, features, background)) for c in candidates)
     ranked = [_Scored(c, s, _mask(c.outline, features)) for c, s in scores if s > MIN_SCORE]
     ranked = [one for one in ranked if not any(_is_own_piece(o, one) for o in ranked)]
@@ -101,7 +101,7 @@ def choose(
     return [one.candidate for one in chosen]
 
 
-def score(candidate: Candidate, features: Features, background: Background) -> float:
+def score(candidate: FittedOutline, features: Features, background: Background) -> float:
     """How like a piece a candidate is: sharply bounded, of one material, and unlike the ground.
 
     The material is judged at the rim, since a cut-out or glare may take up the middle.
@@ -126,7 +126,7 @@ def score(candidate: Candidate, features: Features, background: Background) -> f
     return float(sum(WEIGHTS[name] * value for name, value in cues.items()))
 
 
-def _may_be_stone(candidate: Candidate, share: float, features: Features) -> bool:
+def _may_be_stone(candidate: FittedOutline, share: float, features: Features) -> bool:
     outline, evidence, straight = candidate
     if (
         share < (MIN_AREA_SHARE if straight else MIN_CURVE_AREA_SHARE)
@@ -153,7 +153,7 @@ def _may_be_stone(candidate: Candidate, share: float, features: Features) -> boo
     return not is_ground(part) and not is_striped(part)
 
 
-def find_holes(outline: Points, features: Features, background: Background) -> list[Candidate]:
+def find_holes(outline: Points, features: Features, background: Background) -> list[FittedOutline]:
     """Parts within a piece that look like the ground around it, and have an edge all round."""
     inside, core = background.covered(outline, -1), background.covered(outline, -2)
     rim, around = inside & ~core, ~background.covered(outline, 1)
