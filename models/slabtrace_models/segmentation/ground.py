@@ -15,6 +15,7 @@ from slabtrace_models.segmentation.features import (
     sampled,
 )
 from slabtrace_models.segmentation.lines import line_segments
+from slabtrace_models.segmentation.polygons import Points
 
 # Contrasts are in the features' logarithmic units, and lengths in the photo's longer side.
 MIN_STRUCTURE_CONTRAST, MIN_LINE_CONTRAST = 0.04, 0.15
@@ -28,6 +29,7 @@ CONCRETE_GRAIN = (0.007, 0.03)
 MIN_BLOTCH_TO_GRAIN = 0.65
 MAX_CONCRETE_ANISOTROPY, MIN_BELT_ANISOTROPY = 0.35, 0.75
 MAX_BELT_LEVEL = 100
+MAX_BOARD_GAP_LEVEL, MIN_BOARD_GAP_DEPTH, MIN_BOARD_GAP_ASPECT = 100, 0.25, 1.5
 
 
 def is_ground(features: Features) -> bool:
@@ -58,6 +60,28 @@ def is_ground(features: Features) -> bool:
 def is_striped(features: Features) -> bool:
     """As boards and corrugated sheet are, and also a banded stone."""
     return _anisotropy(octaves(cv2.extractChannel(features, LIGHTNESS), 3)[2]) > MIN_BELT_ANISOTROPY
+
+
+def is_board_gap(outline: Points, features: Features) -> bool:
+    """Whether a dark strip goes on past an end, as a pallet's gap does over a shaded stringer.
+
+    A strip of black stone has the same ground at its ends as along its sides.
+    """
+    corners = cv2.boxPoints(cv2.minAreaRect(outline.astype(np.float32)))
+    across, along = sorted(np.diff(corners[:3], axis=0), key=lambda side: side @ side)
+    aspect = np.linalg.norm(along) / max(1.0, float(np.linalg.norm(across)))
+    if aspect < MIN_BOARD_GAP_ASPECT:
+        return False
+    # The rows run along the strip itself, and on past each end for one and a half of its widths.
+    past = 0.5 + np.linspace(0, 1.5 / aspect, 32)
+    axis = (
+        corners.mean(axis=0)
+        + np.array([np.linspace(-0.5, 0.5, 32), past, -past])[..., None] * along
+    )
+    middle, *sides = (sampled(features, axis + n * across)[..., LIGHTNESS] for n in (0, -0.8, 0.8))
+    is_sunken = np.minimum(*sides) - middle > MIN_BOARD_GAP_DEPTH
+    is_dark = np.exp(np.median(middle[0])) - BLACK_LEVEL < MAX_BOARD_GAP_LEVEL
+    return bool(is_dark and is_sunken[0].mean() > 0.5 and is_sunken[1:].all(axis=1).any())
 
 
 def _is_built(features: Features) -> bool:

@@ -16,7 +16,7 @@ from slabtrace_models.segmentation.features import (
     differs_by_light,
 )
 from slabtrace_models.segmentation.gaps import MIN_GAP_CONTRAST
-from slabtrace_models.segmentation.ground import is_ground, is_striped
+from slabtrace_models.segmentation.ground import is_board_gap, is_ground, is_striped
 from slabtrace_models.segmentation.polygons import (
     MIN_SOLIDITY,
     Points,
@@ -132,6 +132,7 @@ def _may_be_stone(candidate: FittedOutline, share: float, features: Features) ->
         share < (MIN_AREA_SHARE if straight else MIN_CURVE_AREA_SHARE)
         or is_sliver(outline, features.shape[:2])
         or solidity(outline) < MIN_SOLIDITY
+        or is_board_gap(outline, features)
         or (share < MAX_LABEL_AREA_SHARE and _is_label(outline, features))
     ):
         return False

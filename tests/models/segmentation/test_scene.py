@@ -69,6 +69,24 @@ def test_pieces_of_one_slab_side_by_side_are_told_apart_largest_first():
     assert [overlap(*pair, SIZE) > 0.93 for pair in zip(pieces, laid, strict=True)] == [True] * 3
 
 
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_gap_between_a_pallets_boards_is_no_piece(count):
+    rng = np.random.default_rng(1)
+    scene = np.float32(scenes.pallet(rng, (1200, 800)))
+    for colour, x in [(PINK, 0.27), ((90, 110, 160), 0.73)][:count]:
+        stone = np.float32(granite(rng, colour=colour)[50:350, 100:500])
+        lay(scene, stone, *shape("rectangle", rng), (x, 0.5), 0.8 - x / 2, 80)
+    assert len(read_scene(jpeg(photograph(scene, rng))).pieces) == count
+
+
+def test_black_sills_laid_end_to_end_are_pieces():
+    rng = np.random.default_rng(1)
+    scene, sill = scenes.concrete(rng, SIZE), np.full((80, 300, 3), 35, np.float32)
+    for x in (0.29, 0.71):
+        lay(scene, sill, *shape("rectangle", rng), (x, 0.5), 0.5, lift=4)
+    assert len(find_pieces(photograph(scene, rng)).pieces) == 2
+
+
 def test_a_piece_that_leaves_the_frame_has_edges_unseen():
     photo, laid = one_piece("belt", centre=(0.75, 0.5), share=1.1, degrees=5)
     (piece,) = find_pieces(photo).pieces
