@@ -16,7 +16,6 @@ from threadpoolctl import threadpool_limits
 
 from slabtrace import Client
 from slabtrace.config.plant import Plant
-from slabtrace.mqtt import codec
 from slabtrace.storage.facts import Photo
 from slabtrace.storage.file_store import FileStore
 from slabtrace_app.demo.scoring import DemoScore, Outcomes, family_records
@@ -27,21 +26,15 @@ from slabtrace_edge.simulator.varieties import LOOK_ALIKES, NAMES, NEWCOMER, cat
 from slabtrace_models.inference import modelfile
 from slabtrace_models.inference.fusion import fuse
 from slabtrace_models.training.fit import train
-from slabtrace_stream.ingest.validation import Delivery, Validator
+from slabtrace_stream.ingest.validation import Validator
 from slabtrace_stream.pipeline.model_registry import activate
 from slabtrace_stream.pipeline.pipeline import Pipeline
+from tests.support.line import delivery
 
 # For the reported run only. Develop with any other seed.
 HELD_BACK_SEED = 70_001
 REPORT_EVERY = 120
 OUTCOMES = ("right", "wrong", "held", "unnamed")
-
-
-def delivery(step):
-    station, message, image = step
-    if image:
-        return Delivery(station, message.kind, image, dict(codec.frame_properties(message)))
-    return Delivery(station, message.kind, codec.encode(message))
 
 
 def run_slabs(plant, client, model, script):

@@ -9,6 +9,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from slabtrace import Client
+from slabtrace.mqtt import codec
 from slabtrace.storage import keys
 from slabtrace.storage.facts import Fact, Photo
 from slabtrace.storage.file_store import FileStore
@@ -67,6 +68,14 @@ def labels(*slabs, variety="Grey", minute=0, **fields):
 
 def kinds(notes):
     return [note.kind for note in notes]
+
+
+def delivery(step):
+    """A step of the simulator, as its station would publish it."""
+    station, message, image = step
+    if image:
+        return Delivery(station, message.kind, image, dict(codec.frame_properties(message)))
+    return Delivery(station, message.kind, codec.encode(message))
 
 
 def retraction(target, minute, **fields):

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from slabtrace.client import Client
 from slabtrace.errors import NotFound
 from slabtrace.messages import Cut, Describe, Label, Message, Move, Pack, Unpack, stamp
@@ -29,6 +31,7 @@ class Changes:
     new: int = 0
     changed: int = 0
     notes: list[RowNote] = field(default_factory=list)
+    refused: list[RowNote] = field(default_factory=list)
 
 
 def changes_for(client: Client, stock: StockList, by: str) -> Changes:
@@ -39,15 +42,15 @@ def changes_for(client: Client, stock: StockList, by: str) -> Changes:
         for slab in page:
             dossier = dossiers.get(slab.id)
             record = dossier.record if dossier else None
-            before = _as_imported(slab, dossier.history() if dossier else [])
-            planner.add(slab, before, record.state if record and not record.void else None)
+            history = unretracted(dossier.history()) if dossier else []
+            planner.add(slab, history, record.state if record and not record.void else None)
     return planner.finish()
 
 
 def _as_imported(slab: ListedSlab, history: Iterable[Fact]) -> ListedSlab:
     """The row that earlier imports add up to. A bundled slab's location is left to its bundle."""
     before = ListedSlab(row=slab.row, id=slab.id)
-    for fact in filter(is_imported, unretracted(history)):
+    for fact in filter(is_imported, history):
         message = fact.message
         if isinstance(message, Label):
             before.variety = message.variety
@@ -77,8 +80,17 @@ class _Planner:
         self._packed: dict[str, list[str]] = defaultdict(list)
         self._bundles_to_move: dict[str, str | None] = {}
 
-    def add(self, slab: ListedSlab, before: ListedSlab, state: str | None) -> None:
-        """`state` is that of its record, if it has one."""
+    def add(self, slab: ListedSlab, history: Sequence[Fact], state: str | None) -> None:
+        """`history` has the facts that stand, and `state` is that of its record, if it has one."""
+        cuts = [f for f in history if isinstance(f.message, Cut) and f.message.slab == slab.id]
+        if any(map(is_imported, cuts)):
+            self._changes.refused.append(RowNote(slab.row, f"{slab.id} is a block, not a slab"))
+            return
+        before = _as_imported(slab, history)
+        if cuts and slab.size_mm not in (None, before.size_mm):
+            reason = f"{slab.id} has been cut, so its size is left out"
+            self._changes.notes.append(RowNote(slab.row, reason))
+            slab = replace(slab, size_mm=None)
         messages = list(_descriptions(slab, before, self._by, is_new=state is None))
         is_recut = slab.block is not None and slab.block != before.block
         if slab.block and is_recut:

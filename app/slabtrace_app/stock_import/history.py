@@ -10,14 +10,13 @@ from msgspec import Struct, field
 
 from slabtrace.errors import BadInput, NotFound
 from slabtrace.messages import Retract, stamp
+from slabtrace.movements import IMPORT_PREFIX
 from slabtrace.storage import keys
 from slabtrace.storage.connection import Redis
 from slabtrace.storage.facts import Fact
 from slabtrace_app.servers.setup.state import OFFICE
 
 T = TypeVar("T")
-
-_PREFIX = "import-"
 
 
 class PastImport(Struct, kw_only=True):
@@ -33,7 +32,7 @@ class PastImport(Struct, kw_only=True):
 
 
 def is_imported(fact: Fact) -> bool:
-    return fact.station == OFFICE and fact.message.id.startswith(_PREFIX)
+    return fact.station == OFFICE and fact.message.id.startswith(IMPORT_PREFIX)
 
 
 class ImportHistory:
@@ -85,7 +84,7 @@ def _counter(id: str) -> str:
 
 def _message_id(id: str, number: int) -> str:
     """Padded, since messages of one time are ordered by their IDs."""
-    return f"{_PREFIX}{id}-{number:07}"
+    return f"{IMPORT_PREFIX}{id}-{number:07}"
 
 
 def _decoded(data: bytes, count: bytes | None) -> PastImport:

@@ -10,6 +10,7 @@ from msgspec import Struct
 from slabtrace.client import Client
 from slabtrace.errors import BadInput
 from slabtrace.messages import Frame, Message
+from slabtrace.names import variety_key
 from slabtrace.storage.facts import Photo, unretracted
 from slabtrace_app.stock_import.changes import changes_for
 from slabtrace_app.stock_import.columns import Column, require_headings
@@ -59,8 +60,11 @@ class PlannedImport:
         self.stock = parse(sheets[0].columns, sheets[0].rows)
         self._history, self._by = ImportHistory(client.redis), by
         self._changes = changes = changes_for(client, self.stock, by)
-        slabs, catalogue = self.stock.slabs, client.catalogue()
-        varieties = Counter(slab.variety for slab in slabs if slab.variety)
+        refused_rows, catalogue = {note.row for note in changes.refused}, client.catalogue()
+        slabs = [slab for slab in self.stock.slabs if slab.row not in refused_rows]
+        names = [slab.variety for slab in slabs if slab.variety]
+        spellings = {variety_key(name): name for name in reversed(names)}
+        varieties = Counter(spellings[variety_key(name)] for name in names)
         unknown = [
             name for name in varieties if catalogue.varieties and not catalogue.by_name(name)
         ]
@@ -72,7 +76,7 @@ class PlannedImport:
             unchanged=len(slabs) - changes.new - changes.changed,
             varieties=dict(varieties.most_common()),
             unknown_varieties={n: getattr(catalogue.nearest(n), "name", None) for n in unknown},
-            refused=self.stock.refused,
+            refused=sorted([*self.stock.refused, *changes.refused], key=lambda note: note.row),
             notes=sorted([*self.stock.notes, *changes.notes], key=lambda note: note.row),
             photos=match_photos(photos, [slab.id for slab in slabs]),
             columns=sheets[0].columns,

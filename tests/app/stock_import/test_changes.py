@@ -3,7 +3,7 @@
 import pytest
 
 from slabtrace.errors import BadInput
-from slabtrace.messages import Label, Move, Ship, stamp
+from slabtrace.messages import Cut, Label, Move, Ship, stamp
 from slabtrace.mqtt import codec
 from slabtrace.stock import Stock
 from slabtrace_app.stock_import.history import ImportHistory
@@ -125,3 +125,25 @@ def test_an_import_is_taken_back_whole_and_can_be_made_again(yard):
         yard.take_back(summary)
     assert yard.bring_in(LIST)[0].new == 4
     assert yard.stock() == imported
+
+
+def test_a_list_never_gives_a_remnant_its_old_size_back(yard):
+    first, _ = yard.bring_in(LIST)
+    sizes = [[1000, 2000, 20], [2000, 2000, 20]]
+    yard.deliver([Cut(**stamp(), slab="B-1/01", pieces=["B-1/01a", "B-1/01"], size_mm=sizes)])
+    yard.take_back(first)
+
+    summary, _ = yard.bring_in(LIST)
+
+    assert [note.row for note in summary.notes] == [2]
+    assert (yard["B-1/01"].area_m2, yard["B-1/01a"].variety) == (4, "Rosa Beta")
+    assert Stock(yard.client).amount().area_m2 == 17
+
+
+def test_a_block_is_not_taken_for_a_slab(yard):
+    yard.bring_in(LIST)
+
+    summary, sent = yard.bring_in("Slab,Variety\nB-1,Ember Red\nS-1,Azul\nS-2,AZUL\n")
+
+    assert [note.row for note in summary.refused] == [2]
+    assert (sent, summary.varieties) == (["label", "label"], {"Azul": 2})

@@ -139,6 +139,39 @@ def holds_orders_and_a_stocktake():
     )
 
 
+def slips_of_the_hand():
+    """Mis-scans, remnants and loads, in a shuffled order of arrival."""
+    size = [3000, 2000, 20]
+    slabs = ["M-1005/02", "Porriño-1", "M-2", "M-3", "M-4", "M-5", "M-6"]
+    halves = [[1000, 2000, 20], [2000, 2000, 20]]
+    deliveries = [
+        *(message("label", 0, slab=slab, variety="Red", size_mm=size) for slab in slabs),
+        message("move", 1, by_station="yard", slab="m-1005/02", location="Yard 3"),
+        message("move", 1, by_station="yard", slab="Porrin\u0303o-1", location="Yard 3"),
+        message("cut", 1, slab="M-2", pieces=["M-2a", "M-2"], size_mm=halves),
+        message("cut", 1, slab="M-3", pieces=["M-3a", "M-3b"], size_mm=[9000, 3000, 20]),
+        message("move", 1, by_station="yard", container="MC-1", location="Bay 2"),
+        message("pack", 2, container="MC-1", slabs=["M-4"]),
+        message("pack", 2, container="MC-2", slabs=["M-5", "M-6"]),
+        message("move", 3, by_station="yard", slab="M-5", location="Bridge saw 2"),
+        message("ship", 4, by_station="yard", container="MC-2", order="MO-1"),
+        message("label", 5, slab="M-6", variety="Grey"),
+    ]
+    return Scenario(
+        random.Random(0).sample(deliveries, len(deliveries)),
+        {
+            "m-1005/02": {"stock": False},
+            "M-1005/02": {"stock": True, "location": None},
+            "Porriño-1": {"location": "Yard 3"},
+            "M-2": {"stock": True, "area_m2": 4},
+            "M-3a": {"area_m2": None},
+            "M-4": {"location": "Bay 2"},
+            "M-5": {"state": "in_stock", "container": None},
+            "M-6": {"state": "shipped", "location": None, "variety": "Grey"},
+        },
+    )
+
+
 SCENARIOS = {
     make.__name__: make()
     for make in (
@@ -148,6 +181,7 @@ SCENARIOS = {
         bad_input_among_good,
         frames_by_reference,
         holds_orders_and_a_stocktake,
+        slips_of_the_hand,
         a_cut_a_new_label_and_a_crates_move_racing,
     )
 }
