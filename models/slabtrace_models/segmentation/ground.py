@@ -78,8 +78,12 @@ def is_board_gap(outline: Points, features: Features) -> bool:
         corners.mean(axis=0)
         + np.array([np.linspace(-0.5, 0.5, 32), past, -past])[..., None] * along
     )
-    middle, *sides = (sampled(features, axis + n * across)[..., LIGHTNESS] for n in (0, -0.8, 0.8))
-    is_sunken = np.minimum(*sides) - middle > MIN_BOARD_GAP_DEPTH
+    left, *within, right = (
+        sampled(features, axis + n * across)[..., LIGHTNESS] for n in (-0.8, -0.3, 0, 0.3, 0.8)
+    )
+    # The whole width must go on, since dark stone may lie over a narrower gap.
+    middle = np.max(within, axis=0)
+    is_sunken = np.minimum(left, right) - middle > MIN_BOARD_GAP_DEPTH
     is_dark = np.exp(np.median(middle[0])) - BLACK_LEVEL < MAX_BOARD_GAP_LEVEL
     return bool(is_dark and is_sunken[0].mean() > 0.5 and is_sunken[1:].all(axis=1).any())
 

@@ -19,7 +19,7 @@ from slabtrace_models.segmentation.refinement import refine
 from slabtrace_models.segmentation.selection import choose, find_holes
 
 # Changes whenever outlines do, so that features cached from a piece's face are made again.
-VERSION = 4
+VERSION = 5
 MAX_SIDE_PX = 1600
 SCENES_KEPT = 64
 # A smaller or narrower image is a crop of one stone, and is taken as it is.

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 
 from slabtrace_models.segmentation.advice import BLURRED, GLARE, MOVE_CLOSER
+from slabtrace_models.segmentation.features import pixel_features
+from slabtrace_models.segmentation.ground import is_board_gap
 from slabtrace_models.segmentation.piece import NO_STONE
 from slabtrace_models.segmentation.polygons import transformed
 from slabtrace_models.segmentation.scene import find_pieces, read_scene
@@ -77,6 +79,15 @@ def test_a_gap_between_a_pallets_boards_is_no_piece(count):
         stone = np.float32(granite(rng, colour=colour)[50:350, 100:500])
         lay(scene, stone, *shape("rectangle", rng), (x, 0.5), 0.8 - x / 2, 80)
     assert len(read_scene(jpeg(photograph(scene, rng))).pieces) == count
+
+
+@pytest.mark.parametrize(("gap_px", "is_gap"), [(120, True), (40, False)])
+def test_dark_stone_over_a_narrower_gap_is_not_the_gap(gap_px, is_gap):
+    photo = np.full((480, 640, 3), 170, np.uint8)
+    photo[:, 320 - gap_px // 2 : 320 + gap_px // 2] = 60
+    photo[120:360, 260:380] = 30
+    outline = np.array([[260, 120], [380, 120], [380, 360], [260, 360]])
+    assert is_board_gap(outline, pixel_features(photo)) is is_gap
 
 
 def test_black_sills_laid_end_to_end_are_pieces():
