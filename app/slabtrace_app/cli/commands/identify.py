@@ -84,10 +84,13 @@ def _emit(model: "Model", name: str, scored: "Scored") -> None:
 def _in_words(verdict: Verdict) -> str:
     text = verdict.variety or verdict.status
     percent = None if hides_probabilities(verdict) else f"{verdict.confidence or 0:.1%}"
+    reasons = verdict.reasons
     if verdict.variety:
         text += f" ({percent})" if percent else ""
     elif len(verdict.shortlist) > 1:
-        text += f" ({either(verdict.shortlist)})"
+        names = either(verdict.shortlist)
+        text += f" ({names})"
+        reasons = [reason for reason in reasons if not reason.endswith(names)]
     elif verdict.ranking:
         text += f" (nearest: {', '.join(filter(None, [verdict.best, percent]))})"
-    return "; ".join([text, *verdict.reasons])
+    return "; ".join([text, *reasons])
