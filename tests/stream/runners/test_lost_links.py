@@ -42,7 +42,7 @@ def test_a_commit_whose_reply_is_lost_takes_effect_once(redis_url, tmp_path, mon
 
     def lose_the_first_reply(connection, command, **options):
         reply = parse(connection, command, **options)
-        if command == "EVALSHA" and not lost:
+        if command == "EVALSHA" and reply == 1 and not lost:  # the commit, and not a read
             lost.append(reply)
             raise redis.ConnectionError("the reply is lost")
         return reply
