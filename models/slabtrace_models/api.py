@@ -8,7 +8,7 @@ from pathlib import Path
 from slabtrace.verdicts import Verdict
 from slabtrace_models.data.images import read_image_file
 from slabtrace_models.data.samples import Curve, Example, Picture
-from slabtrace_models.fingerprints.folder import FolderGallery
+from slabtrace_models.fingerprints.folder import FolderGallery, piece_files
 from slabtrace_models.fingerprints.parents import Match
 from slabtrace_models.inference import identification, modelfile
 from slabtrace_models.inference.identification import PieceVerdict, Sample
@@ -71,8 +71,9 @@ def identify_pieces(model: Model, photo: StrPath) -> list[PieceVerdict]:
 
 def match(*photos: StrPath, among: StrPath) -> list[list[Match]]:
     """For each photo, where its pieces lie on the slab photos in a folder, largest piece first."""
+    paths = piece_files([Path(photo) for photo in photos])
     gallery = FolderGallery(Path(among))
-    return [gallery.find_pieces(read_image_file(Path(photo))) for photo in photos]
+    return [gallery.find_pieces(read_image_file(path)) for path in paths]
 
 
 def _scale(name: str | None) -> Scale | None:
