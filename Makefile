@@ -6,7 +6,7 @@ INSTALL := $(if $(UV),$(UV) pip install --python $(BIN)/python,$(BIN)/python -m 
 	--quiet --constraint deploy/constraints.txt --editable
 SOURCES := pyproject.toml deploy/constraints.txt
 BENCHMARKS := line scale ageing commands cluster spectra vision verdicts image_papers pieces \
-	fingerprints fingerprints_index plant_accuracy learning dashboard stock_import orders
+	fingerprints fingerprints_index plant_accuracy learning dashboard stock_import orders year
 
 .PHONY: demo test lint bench soak yard
 

@@ -3,7 +3,7 @@
     python benchmarks/plant_accuracy.py [--quick] [--slabs N] [--seed S]
 
 All stone is simulated, so --data has no effect. The model learns from blocks that the run never
-saws. Running totals are printed on the way. docs/simulator.md explains each figure.
+saws. Running totals are printed on the way. docs/benchmarks/simulator.md explains each figure.
 """
 
 import argparse

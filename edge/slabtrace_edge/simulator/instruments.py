@@ -19,6 +19,7 @@ _SENSOR = np.array([band(455, 28), band(540, 32), band(610, 30)])  # OpenCV's or
 _SENSOR /= _SENSOR.sum(axis=1, keepdims=True)
 _PIECE_VIEW_MM = 176
 _NOISE_PX = 1024
+_SERVICE_DAYS = 90
 
 
 class SimulatedPhoto(NamedTuple):
@@ -38,6 +39,18 @@ def spectrum(stone: Stone, shot: object = 0, *, wet: bool = False) -> Floats:
     return measured.round(4)
 
 
+def instrument_error(name: str, day: int) -> Floats:
+    """The factor by which one spectrophotometer is off: its own error, and a drift.
+
+    The drift grows until the instrument's next service. Two instruments differ by up to about ΔE 1.
+    """
+    own = seeded_rng("instrument", name).uniform(-1, 1, 2)
+    drift = seeded_rng("drift", name, day // _SERVICE_DAYS).uniform(-0.5, 0.5, 2)
+    gain, tilt = 0.012 * (own + drift * (day % _SERVICE_DAYS) / _SERVICE_DAYS)
+    error: Floats = 1 + gain + tilt * (WAVELENGTHS_NM - 550) / 150
+    return error
+
+
 def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> SimulatedPhoto:
     """A whole slab as its scanner sees it, or the middle of a piece, turned and enlarged."""
     rng = seeded_rng("photo", stone, shot)
@@ -54,8 +67,10 @@ def photo(stone: Stone, shot: object = 0, *, wet: bool = False) -> SimulatedPhot
     light = 1 + 0.012 * smooth_noise(rng, shape, max(shape))
     if relief:
         light += relief * smooth_noise(rng, shape, PIT_MM / mm_per_pixel)
-    top, left = rng.integers(_NOISE_PX - np.array(shape))
-    lit = blurred * cv2.merge([light] * 3) + _noise()[top : top + shape[0], left : left + shape[1]]
+    top, left = rng.integers(np.maximum(_NOISE_PX - np.array(shape), 1))
+    rows, columns = range(top, top + shape[0]), range(left, left + shape[1])
+    noise = _noise().take(rows, axis=0, mode="wrap").take(columns, axis=1, mode="wrap")
+    lit = blurred * cv2.merge([light] * 3) + noise
     if wet:
         lit += _glare(rng, shape)[..., None]
     _, jpeg = cv2.imencode(".jpg", cv2.convertScaleAbs(lit), [cv2.IMWRITE_JPEG_QUALITY, 88])

@@ -14,11 +14,10 @@ from slabtrace_edge.simulator.randomness import Field, enlarged, seeded_rng, smo
 from slabtrace_edge.simulator.varieties import Composition
 
 Mosaic = NDArray[np.uint16]
+Shape = tuple[int, int]
 
 SLAB_MM = (768, 512)
-_SHAPE = SLAB_MM[::-1]
 _CLOUD_CELL_MM = 4
-_CLOUD_SHAPE = (_SHAPE[0] // _CLOUD_CELL_MM, _SHAPE[1] // _CLOUD_CELL_MM)
 _TONES = np.exp(np.linspace(-0.45, 0.35, 16))
 _RUSTS = np.linspace(0, 2.5, 12)
 _DRIFT_RADIANS_A_SLAB = 0.12
@@ -32,11 +31,11 @@ def palette(recipe: Composition) -> Floats:
     return spectra.reshape(-1, len(GOETHITE))
 
 
-def mosaic(recipe: Composition, block: object, position: int) -> Mosaic:
+def mosaic(recipe: Composition, block: object, position: int, shape: Shape) -> Mosaic:
     """The slab at `position` in a block shares its neighbours' clouds and veins, and no grain."""
     rng = seeded_rng("grains", block, position)
-    darkness = _darkness(recipe, block, position)
-    grain, centres = _grains(rng, recipe)
+    darkness = _darkness(recipe, block, position, shape)
+    grain, centres = _grains(rng, recipe, shape)
     count = len(centres[0])
     shares = np.array([share for _, share in recipe.grains])
     bounds = ndtri(np.cumsum(shares / shares.sum())[:-1])
@@ -45,9 +44,9 @@ def mosaic(recipe: Composition, block: object, position: int) -> Mosaic:
     mineral[_flakes(rng, recipe, darkness)] = len(recipe.grains)
 
     own_tone, own_rust = rng.standard_normal((2, count), dtype=np.float32)
-    cleavage = smooth_noise(rng, _SHAPE, 2.5)
+    cleavage = smooth_noise(rng, shape, 2.5)
     tone = 8.5 + 2.2 * own_tone.take(grain) + 1.6 * cleavage - 1.2 * darkness
-    weathering = enlarged(_clouds(("rust", block), position), _SHAPE)
+    weathering = enlarged(_clouds(("rust", block), position, shape), shape)
     rust = 4.9 + 1.5 * own_rust.take(grain) + 1.2 * weathering - cleavage
     shade: Mosaic = mineral * len(_TONES) + _level(tone, _TONES)
     return shade * len(_RUSTS) + _level(rust, _RUSTS)
@@ -57,11 +56,20 @@ def _level(field: NDArray[np.floating], levels: Floats) -> Mosaic:
     return field.clip(0, len(levels) - 1).astype(np.uint16)
 
 
-def _clouds(name: object, position: int, scales_mm: tuple[int, ...] = (160, 50, 18)) -> Field:
+def _cloud_cells(shape: Shape) -> Shape:
+    return shape[0] // _CLOUD_CELL_MM, shape[1] // _CLOUD_CELL_MM
+
+
+def _clouds(
+    name: object, position: int, shape: Shape, scales_mm: tuple[int, ...] = (160, 50, 18)
+) -> Field:
     """A pattern that runs through the whole block, and changes a little from slab to slab."""
     rng = seeded_rng("clouds", name)
     front, back = (
-        np.sum([smooth_noise(rng, _CLOUD_SHAPE, mm / _CLOUD_CELL_MM) for mm in scales_mm], axis=0)
+        np.sum(
+            [smooth_noise(rng, _cloud_cells(shape), mm / _CLOUD_CELL_MM) for mm in scales_mm],
+            axis=0,
+        )
         for _ in range(2)
     )
     turn = position * _DRIFT_RADIANS_A_SLAB
@@ -69,23 +77,23 @@ def _clouds(name: object, position: int, scales_mm: tuple[int, ...] = (160, 50, 
     return np.asarray(blend, np.float32)
 
 
-def _darkness(recipe: Composition, block: object, position: int) -> Field:
+def _darkness(recipe: Composition, block: object, position: int, shape: Shape) -> Field:
     """Where dark minerals gather: in clouds, and in wavy veins along the foliation."""
-    darkness = recipe.clouds * _clouds(("dark", block), position)
+    darkness = recipe.clouds * _clouds(("dark", block), position, shape)
     if recipe.veins:
         rng = seeded_rng("veins", block)
-        rows, columns = np.indices(_CLOUD_SHAPE)
+        rows, columns = np.indices(_cloud_cells(shape))
         waves = (rows + rng.uniform(-0.4, 0.4) * columns) / rng.uniform(3.5, 5)
-        waves += 1.1 * _clouds(("veins", block), position, (260, 170, 60))
+        waves += 1.1 * _clouds(("veins", block), position, shape, (260, 170, 60))
         darkness += recipe.veins * (np.exp(-((np.sin(waves) / 0.35) ** 2)) - 0.2) * 1.3
-    return enlarged(darkness, _SHAPE)
+    return enlarged(darkness, shape)
 
 
 def _grains(
-    rng: np.random.Generator, recipe: Composition
+    rng: np.random.Generator, recipe: Composition, face: Shape
 ) -> tuple[NDArray[np.int32], tuple[NDArray[np.intp], ...]]:
     """Each cell's grain, and each grain's centre: ragged Voronoi cells of mixed sizes."""
-    height, width = _SHAPE
+    height, width = face
     stretch = np.float32(np.sqrt(recipe.foliation))
     shape = (int(height * stretch), int(width / stretch))
     count = int(2 * height * width / recipe.grain_mm**2)
@@ -98,17 +106,18 @@ def _grains(
     )
     rows, columns = np.nonzero(empty == 0)
     ragged = np.float32(0.5 + 0.09 * recipe.grain_mm)
-    across = np.arange(width, dtype=np.float32) / stretch + ragged * smooth_noise(rng, _SHAPE, 3)
+    across = np.arange(width, dtype=np.float32) / stretch + ragged * smooth_noise(rng, face, 3)
     down = np.arange(height, dtype=np.float32)[:, None] * stretch
-    down = down + ragged * smooth_noise(rng, _SHAPE, 3)
+    down = down + ragged * smooth_noise(rng, face, 3)
     grain = cv2.remap(labels, across, down, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
     centres = ((rows / stretch).astype(np.intp), (columns * stretch).astype(np.intp))
     return np.asarray(grain - 1, np.int32), centres
 
 
 def _flakes(rng: np.random.Generator, recipe: Composition, darkness: Field) -> NDArray[np.bool_]:
+    shape = (darkness.shape[0], darkness.shape[1])
     size_mm = 1.2 + 0.22 * recipe.grain_mm
-    cells = (int(_SHAPE[0] / size_mm), int(_SHAPE[1] / size_mm / recipe.foliation))
-    flakes = enlarged(rng.standard_normal(cells, dtype=np.float32), _SHAPE)
-    clusters = smooth_noise(rng, _SHAPE, 1.5 * recipe.grain_mm)
+    cells = (int(shape[0] / size_mm), int(shape[1] / size_mm / recipe.foliation))
+    flakes = enlarged(rng.standard_normal(cells, dtype=np.float32), shape)
+    clusters = smooth_noise(rng, shape, 1.5 * recipe.grain_mm)
     return flakes + 0.5 * (clusters + darkness) > -float(ndtri(recipe.mica_share))

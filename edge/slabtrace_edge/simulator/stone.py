@@ -1,6 +1,6 @@
 """Blocks, the slabs sawn from them, and the pieces cut from those. Each follows from its seed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from slabtrace_edge.simulator.minerals import Floats, Mineral
 from slabtrace_edge.simulator.mosaic import SLAB_MM, Mosaic, mosaic, palette
 from slabtrace_edge.simulator.randomness import Field, seeded_rng, smooth_noise
-from slabtrace_edge.simulator.varieties import RECIPES, Composition
+from slabtrace_edge.simulator.varieties import COMPOSITIONS, Composition
 
 THICKNESS_MM = 20
 PIT_MM = 2
@@ -18,21 +18,27 @@ _KERF_MM = 4
 
 @dataclass(frozen=True)
 class Block:
-    """A block from the quarry. No two have quite the same minerals, shade or grain."""
+    """A block from the quarry. No two have quite the same minerals, shade or grain.
+
+    `variation` scales how far it may lie from its variety, and `slab_mm` is its slabs' size.
+    """
 
     variety: str
     seed: int | str
+    # A block's repr seeds its stone, so these two leave the random draws as they are.
+    variation: float = field(default=1, repr=False)
+    slab_mm: tuple[int, int] = field(default=SLAB_MM, repr=False)
 
     @cached_property
     def recipe(self) -> Composition:
         rng = seeded_rng("block", self)
-        usual = RECIPES[self.variety]
+        usual = COMPOSITIONS[self.variety]
 
         def varied(value: float, spread: float) -> float:
-            return value * float(np.exp(rng.normal(0, spread)))
+            return value * float(np.exp(rng.normal(0, spread * self.variation)))
 
         shade = varied(1, 0.035)
-        iron = rng.normal(0, 0.004)
+        iron = rng.normal(0, 0.004 * self.variation)
 
         def mineral(m: Mineral) -> Mineral:
             return m._replace(
@@ -56,7 +62,7 @@ class Block:
 
     def slab(self, position: int = 0, finish: str = "polished") -> "Stone":
         """Slabs whose positions differ by 1 lay side by side in the block."""
-        return Stone(self, position, finish)
+        return Stone(self, position, finish, size_mm=self.slab_mm)
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ class Stone:
 
     @property
     def is_slab(self) -> bool:
-        return self.size_mm == SLAB_MM
+        return self.size_mm == self.block.slab_mm
 
     @property
     def centre_mm(self) -> tuple[float, float]:
@@ -87,7 +93,7 @@ class Stone:
     def pits(self) -> Field:
         """The heights of a rough face, with a deviation near 1. A piece keeps its slab's."""
         rng = seeded_rng("pits", self.block, self.position)
-        return smooth_noise(rng, SLAB_MM[::-1], PIT_MM)[self._window]
+        return smooth_noise(rng, self.block.slab_mm[::-1], PIT_MM)[self._window]
 
     @property
     def _window(self) -> tuple[slice, slice]:
@@ -95,15 +101,15 @@ class Stone:
         return slice(top, top + width), slice(left, left + length)
 
     def pieces(self) -> list["Stone"]:
-        """The six square tiles that the saw makes of a slab."""
+        """The square tiles that the saw makes of a slab: six, at the usual size."""
         side = _PITCH_MM - _KERF_MM
         return [
             replace(self, corner_mm=(left, top), size_mm=(side, side))
-            for top in range(0, SLAB_MM[1], _PITCH_MM)
-            for left in range(0, SLAB_MM[0], _PITCH_MM)
+            for top in range(0, self.size_mm[1] - side, _PITCH_MM)
+            for left in range(0, self.size_mm[0] - side, _PITCH_MM)
         ]
 
 
 @lru_cache(maxsize=8)
 def _slab_face(block: Block, position: int) -> Mosaic:
-    return mosaic(block.recipe, block, position)
+    return mosaic(block.recipe, block, position, block.slab_mm[::-1])

@@ -1,5 +1,6 @@
 """The simulated varieties. Their names and recipes are invented."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from slabtrace.config.catalogue import Catalogue, Variety
@@ -85,7 +86,19 @@ KNOWN = (
 # No model is trained on this one unless a test or the learning loop asks for it.
 NEWCOMER = Composition("Glacier Blue", "blue-blue", 7.0, _BLUE, 0.06, clouds=0.4)
 
+# For the simulated year. Each differs from a known variety by little in both tint and grain.
+CLOSE_LOOK_ALIKES = {
+    "Silver Grey": replace(
+        _tinted(_SILVER, "Mist Grey", "grey-blue", ferrous_iron=0.04), grain_mm=4.6
+    ),
+    "Coarse Rose": replace(
+        _tinted(_ROSE, "Blush Rose", "pink-blue", ferrous_iron=0.05), grain_mm=7.0
+    ),
+    "Wheat Gold": replace(_tinted(_WHEAT, "Sand Gold", "sand-red", hematite=0.05), grain_mm=5.2),
+}
+
 RECIPES = {recipe.name: recipe for recipe in (*KNOWN, NEWCOMER)}
+COMPOSITIONS = RECIPES | {recipe.name: recipe for recipe in CLOSE_LOOK_ALIKES.values()}
 NAMES = tuple(recipe.name for recipe in KNOWN)
 
 LOOK_ALIKES = (
@@ -97,9 +110,9 @@ LOOK_ALIKES = (
 )
 
 
-def catalogue() -> Catalogue:
-    """All 17 varieties with their edge codes. `.varieties` goes into a plant's settings."""
+def catalogue(names: Iterable[str] = RECIPES) -> Catalogue:
+    """The varieties with their edge codes. `.varieties` goes into a plant's settings."""
     return Catalogue(
         Variety(name=r.name, colour_code=r.colour_code, petrological_family="simulated granite")
-        for r in RECIPES.values()
+        for r in map(COMPOSITIONS.__getitem__, names)
     )

@@ -1,0 +1,1 @@
+"""A year of a plant's work, with its people's mistakes and the truth beside them."""
