@@ -62,9 +62,9 @@ class PlannedImport:
         self._changes = changes = changes_for(client, self.stock, by)
         refused_rows, catalogue = {note.row for note in changes.refused}, client.catalogue()
         slabs = [slab for slab in self.stock.slabs if slab.row not in refused_rows]
-        names = [slab.variety for slab in slabs if slab.variety]
-        spellings = {variety_key(name): name for name in reversed(names)}
-        varieties = Counter(spellings[variety_key(name)] for name in names)
+        listed = [slab.variety for slab in slabs if slab.variety]
+        spellings = {variety_key(name): name for name in reversed(listed)}
+        varieties = Counter(spellings[variety_key(name)] for name in listed)
         unknown = [
             name for name in varieties if catalogue.varieties and not catalogue.by_name(name)
         ]
