@@ -1,9 +1,11 @@
 """Scores a batch of facts and records it. Both runners are thin shells around this."""
 
+import gc
 import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -41,6 +43,16 @@ _GUARDED_BATCHES = 10
 _PAUSE_AFTER_FAILURE_S = 10
 _PROPAGATION_S = 0.25
 _log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _garbage_collector_paused() -> Iterator[None]:
+    """A batch of readings makes many small objects, which the collector would scan repeatedly."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Pipeline:
@@ -191,7 +203,8 @@ class Pipeline:
         for frame in frames:
             with crash_counter(self._redis, frame.digest, stage="inspecting"):
                 inspect_photos(self._store, [frame])
-        self.ledger.record(facts, partial(self._score, facts))
+        with nullcontext() if frames else _garbage_collector_paused():
+            self.ledger.record(facts, partial(self._score, facts))
         note_cuts_and_retractions(self._redis, facts)
         if frames:
             self._cameras.note(frames)
