@@ -19,6 +19,7 @@ from tests.app.web.serving import ODD_TEXTS, photo
 from tests.support import stones
 from tests.support.line import message, reading
 from tests.support.stone_curves import GRID, reflectance
+from tests.support.waiting import wait_for
 
 
 def mismatch(line, slab, minute=0):
@@ -224,6 +225,8 @@ def test_a_scan_is_read_wherever_the_focus_is_and_after_a_stray_key(empty_line, 
     for focused in ("select", "[type=checkbox]", "[data-reads-label]", "#q"):
         page.goto("/identify")
         page.locator(focused).focus()
+        # Chromium dates no key before the page's own start.
+        wait_for(lambda: page.evaluate("performance.now() > 1000"), "the page to be a second old")
         scan(page, "x", end="", seconds_ago=1)
         page.locator(focused).focus()
 
